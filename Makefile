@@ -1,0 +1,65 @@
+# make         build/saltgate and build/saltgate-sim
+# make check   the unit tests; SUITE=NAME runs tests/unit/test_NAME.c alone
+# B=DIR builds elsewhere; SANITIZE=address,undefined and WERROR=1 add compiler checks.
+
+VERSION := 0.1.0
+B ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+
+PACKAGES := glib-2.0 gobject-2.0 thrift_c_glib libmodbus libsystemd inih yajl openssl zlib
+PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
+SG_CPPFLAGS := -Isrc -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DSG_VERSION='"$(VERSION)"' $(PACKAGE_CFLAGS)
+SG_CFLAGS := -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes \
+	-Wmissing-prototypes -Wno-unused-parameter -Wno-missing-field-initializers \
+	$(if $(WERROR),-Werror) \
+	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+SG_LDLIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lpaho-mqtt3as -lcsv -lm
+LINK = $(CC) $(SG_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $^
+
+objects = $(patsubst %.c,$(B)/obj/%.o,$(1))
+LIBRARY_OBJECTS := $(call objects,$(filter-out src/cli/main.c,$(wildcard src/*/*.c)))
+SIM_OBJECTS := $(call objects,$(wildcard tools/sim/*.c))
+SUPPORT_OBJECTS := $(call objects,$(wildcard tests/unit/support/*.c))
+SUITE ?= *
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(B)/tests/%,$(wildcard tests/unit/test_$(SUITE).c))
+
+.PHONY: all check clean compile-flags
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(B)/saltgate $(B)/saltgate-sim
+
+$(B)/obj/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(SG_CPPFLAGS) $(CPPFLAGS) $(SG_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(B)/libsaltgate.a: $(LIBRARY_OBJECTS)
+	$(RM) $@
+	$(AR) rcs $@ $^
+
+$(B)/saltgate: $(call objects,src/cli/main.c) $(B)/libsaltgate.a
+	$(LINK) $(SG_LDLIBS) $(LDLIBS)
+
+$(B)/saltgate-sim: $(SIM_OBJECTS) $(B)/libsaltgate.a
+	$(LINK) $(SG_LDLIBS) $(LDLIBS)
+
+$(B)/libsupport.a: $(SUPPORT_OBJECTS)
+	$(RM) $@
+	$(AR) rcs $@ $^
+
+$(B)/tests/%: $(B)/obj/tests/unit/%.o $(B)/libsupport.a $(B)/libsaltgate.a
+	@mkdir -p $(@D)
+	$(LINK) $(shell $(PKG_CONFIG) --libs check) $(SG_LDLIBS) $(LDLIBS)
+
+# EMULATOR runs the tests of a cross build.
+check: $(UNIT_TESTS)
+	@status=0; for test in $^; do $(EMULATOR) $$test || status=1; done; exit $$status
+
+compile-flags:
+	@printf '%s\n' $(SG_CPPFLAGS) $(SG_CFLAGS)
+
+clean:
+	$(RM) -r $(B)
+
+-include $(wildcard $(B)/obj/*/*/*.d $(B)/obj/*/*/*/*.d)
