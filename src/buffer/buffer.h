@@ -1,0 +1,84 @@
+/* buffer.h: everything between the sources and the writer: the ring, the spool, and the rules that
+ * give each reading a time of its own. Any thread may call unless a function says otherwise. */
+#pragma once
+
+#include "config/config.h"
+#include "core/reading.h"
+#include "core/watchdog.h"
+
+typedef struct SgBuffer SgBuffer;
+
+/* Creates and locks the spool directory, counts what waits in it, and starts emptying the ring.
+ * It fails if another daemon holds the lock; an unwritable spool is only a problem in the status.
+ * Other modules may keep small files of their own in the directory. */
+SgBuffer *sg_buffer_open(const SgGatewayConfig *config, SgWatchdog *watchdog, GError **error);
+
+/* Syncs what is not stored yet, and saves the cursor. Stop the sources and the writer first. */
+void sg_buffer_close(SgBuffer *buffer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgBuffer, sg_buffer_close)
+
+/* Copies @reading, which has at least one cell. A poll goes through the ring and never waits for
+ * the disk. Any other kind has reached the spool's file on return, unless that is unwritable. */
+void sg_buffer_add(SgBuffer *buffer, const SgReading *reading);
+
+/* FALSE while readings are held because the wall clock cannot be trusted. */
+gboolean sg_buffer_clock_is_set(SgBuffer *buffer);
+
+/* Since start: acquired + recovered = stored + queued + dropped + rejected, in every snapshot. */
+typedef struct {
+    guint64 acquired, recovered, stored, queued, dropped, rejected;
+} SgCounts;
+
+typedef struct {
+    SgCounts readings;
+    SgCounts states;
+    guint64 spool_bytes;
+    gint64 waited_ms;      /* how long the oldest queued reading has waited; 0 if none */
+    gint64 last_drop_ms;   /* boot time of the latest drop; 0 if none */
+    gint64 last_reject_ms; /* likewise */
+    gboolean clock_is_set;
+    char disk_problem[256]; /* cause and cure while the spool is unwritable, else empty */
+    char drop_cause[256];   /* cause and cure of the latest drop */
+    char reject_cause[256]; /* likewise */
+} SgBufferStatus;
+
+/* Never waits for the disk. */
+void sg_buffer_status(SgBuffer *buffer, SgBufferStatus *status);
+
+/* The rest is for the writer's thread. */
+
+typedef enum {
+    SG_VERDICT_RETRY, /* stays queued, and is handed out again */
+    SG_VERDICT_STORED,
+    SG_VERDICT_EXPIRED,   /* past the table's TTL: counted as rejected */
+    SG_VERDICT_SET_ASIDE, /* kept on disk, and counted as rejected */
+} SgVerdict;
+
+typedef struct {
+    guint n_rows;
+    SgReading *rows;     /* with their final times */
+    SgVerdict *verdicts; /* one a row, each SG_VERDICT_RETRY at first */
+    const char *reason;  /* cause and cure for the rejected rows; borrowed until settled */
+} SgBatch;
+
+typedef struct {
+    guint rows;
+    gsize cells_bytes; /* exceeded only by a batch of one row */
+    gint64 age_ms;     /* no reading waits longer than this for others to join it */
+    gboolean states;   /* FALSE leaves state rows queued, as while their table is at fault */
+} SgBatchLimits;
+
+/* Waits until a batch is due by rows, bytes or age. Returns NULL at boot time @deadline_ms, or
+ * after sg_buffer_wake(). Current readings go before the backlog. Two batches may be out at once.
+ */
+SgBatch *sg_buffer_take(SgBuffer *buffer, const SgBatchLimits *limits, gint64 deadline_ms);
+
+/* Applies the verdicts, and takes @batch back. */
+void sg_buffer_settle(SgBuffer *buffer, SgBatch *batch);
+
+/* Any thread: makes whatever was added so far due now, and ends one wait in sg_buffer_take(). */
+void sg_buffer_wake(SgBuffer *buffer);
+
+/* Any thread: a mark behind all that was added so far, and whether all before a mark is settled. */
+guint64 sg_buffer_mark(SgBuffer *buffer);
+gboolean sg_buffer_reached(SgBuffer *buffer, guint64 mark);

@@ -1,0 +1,189 @@
+/* config.h: the checked configuration. It is immutable, so any thread may read it. Links, profiles
+ * and devices are counted on their own, so that a reload frees whatever is no longer in use.
+ * Paths are absolute, and a key that is not set and has no default is NULL. */
+#pragma once
+
+#include "config/point.h"
+#include "core/log.h"
+#include "core/net.h"
+#include "core/reading.h"
+
+/* libmodbus selects on each link's descriptor, which must be below 1024. */
+#define SG_MODBUS_LINKS_MAX 900
+
+typedef enum { SG_DROP_OLDEST, SG_DROP_NEWEST } SgSpoolFull;
+typedef enum { SG_LAYOUT_TIME_FIRST, SG_LAYOUT_DEVICE_FIRST } SgLayout;
+typedef enum { SG_TRANSPORT_BUFFERED, SG_TRANSPORT_FRAMED } SgTransportKind;
+typedef enum { SG_PROTOCOL_BINARY, SG_PROTOCOL_COMPACT } SgProtocolKind;
+typedef enum { SG_STATE_ENCODED, SG_STATE_PLAIN } SgStateEncoding;
+typedef enum {
+    SG_COMPRESSION_NONE,
+    SG_COMPRESSION_GZ,
+    SG_COMPRESSION_SNAPPY,
+    SG_COMPRESSION_LZ4,
+    SG_COMPRESSION_ZSTD
+} SgCompression;
+/* In the order of Thrift's TDurability. */
+typedef enum {
+    SG_DURABILITY_DEFAULT,
+    SG_DURABILITY_SKIP,
+    SG_DURABILITY_ASYNC,
+    SG_DURABILITY_SYNC,
+    SG_DURABILITY_FSYNC
+} SgDurability;
+
+extern const char *const sg_layout_names[];
+
+typedef struct {
+    char *name;
+    char *device_prefix; /* "" for none */
+    char *spool_dir;
+    gint64 spool_max_bytes;
+    SgSpoolFull spool_full;
+    gint64 sync_interval_ms;
+    gint64 clock_wait_ms;
+    char *socket;
+    SgAddress metrics_listen; /* host is NULL when off */
+    SgLogLevel log_level;
+} SgGatewayConfig;
+
+typedef struct {
+    char *ca_file; /* NULL: the system's authorities */
+    char *cert_file;
+    char *key_file;
+} SgTlsConfig;
+
+typedef struct {
+    GArray *servers; /* SgAddress */
+    char *table;
+    char *family;
+    guint buckets;
+    SgLayout layout;
+    SgTransportKind transport;
+    SgProtocolKind protocol;
+    guint batch_rows;
+    gint64 flush_interval_ms;
+    gint64 timeout_ms;
+    SgDurability durability;
+    gint64 ttl_ms; /* 0: forever */
+    SgCompression compression;
+    gboolean create_tables;
+    gboolean tls;
+    SgTlsConfig tls_files;
+
+    char *state_table; /* NULL when off */
+    gint64 state_interval_ms;
+    guint state_buckets;
+    char *state_time_format; /* as for g_date_time_format(), or "millis" */
+    GTimeZone *state_time_zone;
+    SgStateEncoding state_columns;
+} SgHbaseConfig;
+
+typedef enum { SG_LINK_TCP, SG_LINK_RTU, SG_LINK_RTU_OVER_TCP, SG_LINK_MQTT } SgLinkKind;
+
+/* Two Modbus sections never name the same host and port, or the same serial port. */
+typedef struct {
+    char *name;
+    SgLinkKind kind;
+    char *url;         /* as written; never holds a secret */
+    SgAddress address; /* all but SG_LINK_RTU */
+
+    char *serial_path;
+    gint64 timeout_ms;
+    guint baud;
+    char parity; /* N, E or O */
+    guint stop_bits;
+    gboolean rs485;
+    gint64 connect_pause_ms;
+    gint64 request_pause_ms;
+    gboolean keep_open;
+
+    char *client_id; /* set to its default if not given */
+    gboolean mqtt5;
+    char *username;
+    char *password_file;
+    gboolean tls;
+    SgTlsConfig tls_files;
+    char *status_topic; /* takes "online" and the last will "offline"; NULL when off */
+} SgLinkConfig;
+
+typedef struct SgCondition SgCondition;
+
+/* What a device section and its profile come to together. Devices that add nothing to their
+ * profile share one, so its address is a key for caches such as read plans. */
+typedef struct {
+    SgPoint *points; /* a point's index is its column in the schema */
+    guint n_points;
+    char *column;
+    SgCondition *standby_when;
+    SgCondition *error_when;
+
+    guint max_registers;
+    guint max_gap;
+
+    char **time_pointers; /* or NULL */
+    GTimeZone *time_zone;
+    /* These may hold {device}. */
+    char *request_topic;
+    char *request_payload;
+    char *availability_topic;
+} SgProfile;
+
+/* One device; `units` and `ids` are already expanded, and disabled devices are left out. */
+typedef struct {
+    char *id; /* without the gateway's prefix; for a wildcard, the section's name */
+    SgLinkConfig *link;
+    SgProfile *profile;
+    gint64 interval_ms;
+    char *permission;
+    guint unit;
+
+    char **topics;         /* may hold {device}, + and # */
+    gint64 stale_after_ms; /* 0: never */
+    gboolean wildcard;     /* {device} is a whole topic level, and names the devices */
+    guint max_devices;     /* that a wildcard may create */
+} SgDeviceConfig;
+
+typedef struct {
+    char *path;
+    SgGatewayConfig gateway;
+    SgHbaseConfig hbase;
+    GPtrArray *links;          /* SgLinkConfig */
+    GPtrArray *devices;        /* SgDeviceConfig, in file order, wildcards among them */
+    GHashTable *devices_by_id; /* every configured id; a disabled device's value is NULL */
+    GPtrArray *warnings;       /* "file:line: text" */
+} SgConfig;
+
+/* Reads @path and its includes; touches no device or server. SG_ERROR_CONFIG lists every problem,
+ * one "file:line: cause and cure" a line. A file with only [hbase] is valid. */
+SgConfig *sg_config_load(const char *path, GError **error);
+SgConfig *sg_config_ref(SgConfig *config);
+void sg_config_unref(SgConfig *config);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgConfig, sg_config_unref)
+
+SgLinkConfig *sg_link_config_ref(SgLinkConfig *link);
+void sg_link_config_unref(SgLinkConfig *link);
+SgDeviceConfig *sg_device_config_ref(SgDeviceConfig *device);
+void sg_device_config_unref(SgDeviceConfig *device);
+
+/* For reloads: equal in effect, wherever they stand in the file. A device includes its link. */
+gboolean sg_hbase_config_equal(const SgHbaseConfig *a, const SgHbaseConfig *b);
+gboolean sg_link_config_equal(const SgLinkConfig *a, const SgLinkConfig *b);
+gboolean sg_device_config_equal(const SgDeviceConfig *a, const SgDeviceConfig *b);
+
+/* The keys, such as "[gateway] spool_dir", that differ and take effect only at a restart. */
+GStrv sg_config_restart_keys(const SgConfig *running, const SgConfig *loaded);
+
+/* Whether @id, with the prefix, can be part of a row key. SG_ERROR_CONFIG says why not. */
+gboolean sg_device_id_check(const char *id, GError **error);
+
+/* @template with each {device} replaced by @id. */
+char *sg_template_expand(const char *template, const char *id);
+
+/* The stored id and column names of the device @id, which is @device or was found by it. */
+SgSchema *sg_device_config_schema(const SgDeviceConfig *device, const char *prefix, const char *id);
+
+/* The point that a condition tests, as an index into the profile's, and whether it holds for that
+ * point's stored text. */
+guint sg_condition_point(const SgCondition *condition);
+gboolean sg_condition_holds(const SgCondition *condition, const char *text, gsize bytes);

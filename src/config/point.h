@@ -1,0 +1,63 @@
+/* point.h: one value of a device: where it is found, and how it becomes text. */
+#pragma once
+
+#include "core/decimal.h"
+
+typedef enum {
+    SG_TABLE_COIL,
+    SG_TABLE_DISCRETE,
+    SG_TABLE_HOLDING,
+    SG_TABLE_INPUT,
+    SG_TABLE_JSON,
+    SG_TABLE_PAYLOAD,
+} SgTable;
+
+typedef enum {
+    SG_TYPE_BOOL,
+    SG_TYPE_INT16,
+    SG_TYPE_UINT16,
+    SG_TYPE_INT32,
+    SG_TYPE_UINT32,
+    SG_TYPE_INT64,
+    SG_TYPE_UINT64,
+    SG_TYPE_FLOAT16,
+    SG_TYPE_FLOAT32,
+    SG_TYPE_FLOAT64,
+    SG_TYPE_STRING,
+    SG_TYPE_ANY, /* MQTT: whatever the payload holds */
+} SgType;
+
+typedef enum {
+    SG_ORDER_ABCD,
+    SG_ORDER_CDAB,
+    SG_ORDER_BADC,
+    SG_ORDER_DCBA,
+} SgOrder;
+
+/* Indexed by the enums above, and ended by NULL. */
+extern const char *const sg_table_names[];
+extern const char *const sg_type_names[];
+extern const char *const sg_order_names[];
+
+/* Fully resolved: the profile's addressing and order are applied. */
+typedef struct {
+    char *name;
+    SgTable table;
+    SgType type;
+    SgScaling scaling;
+    char *unit; /* or NULL */
+
+    guint16 address; /* on the wire */
+    guint16 width;   /* registers, or 1 for a coil or discrete input */
+    SgOrder order;
+    guint8 bit_first;
+    guint8 bit_count; /* 0: the whole value */
+    gint32 exponent;  /* wire address, in the same table, of an int16 power of ten; or -1 */
+    guint64 *invalid; /* raw bits, in the value's own width */
+    guint n_invalid;
+    gint64 every_ms; /* 0: each cycle */
+
+    char **pointers;      /* json: RFC 6901, the first that is present */
+    char **invalid_texts; /* MQTT: values that mean "no value"; or NULL */
+    char *topic;          /* or NULL for any of the device's; may hold {device} */
+} SgPoint;

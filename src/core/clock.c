@@ -1,0 +1,35 @@
+#include "core/clock.h"
+
+#include <time.h>
+
+static gint64 read_ms(clockid_t clock)
+{
+    struct timespec now;
+
+    clock_gettime(clock, &now);
+    return (gint64)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+gint64 sg_clock_wall_ms(void)
+{
+    return read_ms(CLOCK_REALTIME);
+}
+
+gint64 sg_clock_boot_ms(void)
+{
+    return read_ms(CLOCK_BOOTTIME);
+}
+
+gint64 sg_clock_align(gint64 time_ms, gint64 step_ms)
+{
+    gint64 rest = time_ms % step_ms;
+
+    return time_ms - (rest < 0 ? rest + step_ms : rest);
+}
+
+int sg_clock_timeout_ms(gint64 deadline_ms)
+{
+    gint64 left_ms = deadline_ms - sg_clock_boot_ms();
+
+    return (int)CLAMP(left_ms, 0, G_MAXINT);
+}

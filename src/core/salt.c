@@ -1,0 +1,24 @@
+#include "core/salt.h"
+
+gint32 sg_salt_hash(const char *id)
+{
+    guint32 hash = 0;
+
+    for (; *id; id = g_utf8_next_char(id)) {
+        gunichar c = g_utf8_get_char(id);
+
+        if (c > 0xFFFF) {
+            hash = hash * 31 + 0xD800 + ((c - 0x10000) >> 10);
+            c = 0xDC00 + (c & 0x3FF);
+        }
+        hash = hash * 31 + c;
+    }
+    return (gint32)hash;
+}
+
+guint sg_salt_bucket(const char *id, guint buckets)
+{
+    gint32 rest = sg_salt_hash(id) % (gint32)buckets;
+
+    return ABS(rest);
+}

@@ -1,0 +1,101 @@
+#include "core/text.h"
+
+#include <string.h>
+
+static gboolean is_valid(gunichar c)
+{
+    return c < (gunichar)-2;
+}
+
+static gboolean moves_cursor(gunichar c)
+{
+    return g_unichar_iscntrl(c) || (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+}
+
+void sg_text_append_printable(GString *out, const char *text, gssize bytes)
+{
+    const char *end = text + (bytes < 0 ? strlen(text) : (gsize)bytes);
+
+    while (text < end) {
+        gunichar c = g_utf8_get_char_validated(text, end - text);
+        const char *next = is_valid(c) ? g_utf8_next_char(text) : text + 1;
+
+        if (is_valid(c) && !moves_cursor(c)) {
+            g_string_append_len(out, text, next - text);
+            text = next;
+        }
+        for (; text < next; text++)
+            g_string_append_printf(out, "\\x%02x", (guchar)*text);
+    }
+}
+
+char *sg_text_printable(const char *text)
+{
+    GString *out = g_string_new(NULL);
+
+    sg_text_append_printable(out, text, -1);
+    return g_string_free(out, FALSE);
+}
+
+void sg_text_append_json(GString *out, const char *text, gssize bytes)
+{
+    if (!text) {
+        g_string_append(out, "null");
+        return;
+    }
+    const char *end = text + (bytes < 0 ? strlen(text) : (gsize)bytes);
+
+    g_string_append_c(out, '"');
+    while (text < end) {
+        gunichar c = (guchar)*text;
+
+        if (c >= 0x80)
+            c = g_utf8_get_char_validated(text, end - text);
+        if (c == '"' || c == '\\')
+            g_string_append_c(out, '\\');
+        if (c >= ' ' && c <= '~')
+            g_string_append_c(out, (char)c);
+        else if (!is_valid(c))
+            g_string_append(out, "\\ufffd");
+        else if (moves_cursor(c))
+            g_string_append_printf(out, "\\u%04x", c);
+        else
+            g_string_append_unichar(out, c);
+        text = is_valid(c) ? g_utf8_next_char(text) : text + 1;
+    }
+    g_string_append_c(out, '"');
+}
+
+static guint char_width(const char *text)
+{
+    gunichar c = g_utf8_get_char(text);
+
+    if (c < 0x80)
+        return 1;
+    return g_unichar_iszerowidth(c) ? 0 : 1 + g_unichar_iswide(c);
+}
+
+guint sg_text_width(const char *text)
+{
+    guint width = 0;
+
+    for (; *text; text = g_utf8_next_char(text))
+        width += char_width(text);
+    return width;
+}
+
+void sg_text_append_fitted(GString *out, const char *text, guint width)
+{
+    g_autofree char *safe = sg_text_printable(text);
+    gboolean cut = width > 0 && sg_text_width(safe) > width;
+    const char *end = safe;
+    guint used = cut;
+
+    for (; *end && used + char_width(end) <= width; end = g_utf8_next_char(end))
+        used += char_width(end);
+    g_string_append_len(out, safe, end - safe);
+    if (cut)
+        g_string_append(out, "…");
+    for (; used < width; used++)
+        g_string_append_c(out, ' ');
+}

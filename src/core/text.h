@@ -1,0 +1,19 @@
+/* text.h: keeps text from users and devices as text wherever it is written. */
+#pragma once
+
+#include <glib.h>
+
+/* Appends @text for a terminal or a log: control characters, direction overrides and bytes that
+ * are not UTF-8 become \xNN. @bytes may be -1 for a terminated string. */
+void sg_text_append_printable(GString *out, const char *text, gssize bytes);
+char *sg_text_printable(const char *text);
+
+/* Appends @text as a quoted JSON string, or null for NULL. Bytes that are not UTF-8 become
+ * U+FFFD. */
+void sg_text_append_json(GString *out, const char *text, gssize bytes);
+
+/* Terminal columns taken by printable @text. */
+guint sg_text_width(const char *text);
+
+/* Appends @text made printable, padded or cut to exactly @width columns. */
+void sg_text_append_fitted(GString *out, const char *text, guint width);

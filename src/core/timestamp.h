@@ -1,0 +1,22 @@
+/* timestamp.h: instants as text. Errors are SG_ERROR_USAGE. */
+#pragma once
+
+#include <glib.h>
+
+/* For sg_time_parse_iso(): refuse a local time that occurs twice. */
+#define SG_TIME_NO_HINT G_MININT64
+
+/* "UTC", "local", an offset or an IANA name. */
+GTimeZone *sg_time_zone_parse(const char *text, GError **error);
+
+/* ISO 8601, read in @zone unless it carries its own. In a repeated daylight-saving hour, takes the
+ * instant nearer to @near_ms. Fast enough for every message. */
+gboolean sg_time_parse_iso(const char *text, gsize bytes, GTimeZone *zone, gint64 near_ms,
+                           gint64 *time_ms, GError **error);
+
+/* A time on the command line: ISO 8601, epoch milliseconds, now, today, yesterday or -15m. */
+gboolean sg_time_parse(const char *text, GTimeZone *zone, gint64 now_ms, gint64 *time_ms,
+                       GError **error);
+
+/* Appends 2027-01-02T10:00:00.000Z, or the same with @zone's offset. NULL is UTC. */
+void sg_time_append(GString *out, gint64 time_ms, GTimeZone *zone);

@@ -1,0 +1,83 @@
+/* client.h: HBase's Thrift2 calls. One thread per client. Every call has a deadline and connects
+ * if it must; after a fault the connection is dropped, and the next call tries the next server. */
+#pragma once
+
+#include "config/config.h"
+
+#define SG_HBASE_ERROR (sg_hbase_error_quark())
+
+typedef enum {
+    SG_HBASE_ERROR_CONNECTION, /* no connection, closed, silent, or not a valid reply */
+    SG_HBASE_ERROR_REFUSED,    /* TIOError or an internal error: the server answered */
+    SG_HBASE_ERROR_NO_METHOD,  /* an old server, or Thrift1 */
+    SG_HBASE_ERROR_CANCELLED,
+} SgHbaseError;
+
+GQuark sg_hbase_error_quark(void);
+
+typedef struct SgClient SgClient;
+
+/* Borrows @config. Calls end early once @cancel_fd, which may be -1, is readable. */
+SgClient *sg_client_new(const SgHbaseConfig *config, int cancel_fd);
+void sg_client_free(SgClient *client);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgClient, sg_client_free)
+
+/* After a call on @table failed with @error: asks the server what is wrong, and rewrites the
+ * message as a cause and a cure (Thrift1, framing, a missing or disabled table, and so on). */
+void sg_client_diagnose(SgClient *client, const char *table, GError **error);
+
+/* Borrowed bytes. */
+typedef struct {
+    const char *data;
+    gsize bytes;
+} SgSlice;
+
+typedef struct {
+    SgSlice qualifier;
+    SgSlice value;
+    gint64 timestamp_ms;
+} SgRowCell;
+
+/* A row of one family. One that a get did not find has an empty key. */
+typedef struct {
+    SgSlice key;
+    const SgRowCell *cells;
+    guint n_cells;
+} SgRow;
+
+/* The rows of one reply; it owns their bytes. */
+typedef struct {
+    const SgRow *rows;
+    guint n_rows;
+} SgPage;
+
+void sg_page_free(SgPage *page);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgPage, sg_page_free)
+
+typedef struct {
+    const char *family;
+    const SgSlice *qualifiers; /* NULL: the whole family */
+    guint n_qualifiers;
+} SgColumns;
+
+typedef struct {
+    SgSlice start, stop; /* empty: open */
+    SgColumns columns;
+    SgSlice filter; /* HBase's filter language; empty: none */
+    guint rows;     /* at most so many */
+    gboolean reversed;
+    gboolean skip_block_cache;
+} SgScan;
+
+/* One page, by getScannerResults: it keeps nothing on the server, so it can be repeated. */
+SgPage *sg_client_scan(SgClient *client, const char *table, const SgScan *scan, GError **error);
+SgPage *sg_client_get(SgClient *client, const char *table, const SgColumns *columns,
+                      const SgSlice *keys, guint n_keys, GError **error);
+
+/* Splits into several requests where one would be too large for a server. */
+gboolean sg_client_put(SgClient *client, const char *table, const char *family, const SgRow *rows,
+                       guint n_rows, GError **error);
+
+/* Deletes each row at the timestamp of its newest cell. */
+gboolean sg_client_delete(SgClient *client, const char *table, const SgRow *rows, guint n_rows,
+                          GError **error);

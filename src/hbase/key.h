@@ -1,0 +1,26 @@
+/* key.h: the row keys of readings. */
+#pragma once
+
+#include "config/config.h"
+
+typedef struct {
+    SgLayout layout;
+    guint buckets;
+} SgKeyFormat;
+
+/* Keys sort by time only while it has 13 digits. */
+#define SG_KEY_MIN_MS G_GINT64_CONSTANT(1000000000000)
+#define SG_KEY_MAX_MS G_GINT64_CONSTANT(9999999999999)
+
+/* Appends BB.MILLIS.DEVICE or BB.DEVICE.MILLIS. */
+void sg_key_append(GString *out, SgLayout layout, guint bucket, const char *device, gint64 time_ms);
+
+typedef struct {
+    guint bucket;
+    gint64 time_ms;
+    const char *device; /* points into the key; not terminated */
+    gsize device_bytes;
+} SgKeyParts;
+
+/* FALSE if @key is not of @layout. */
+gboolean sg_key_parse(SgLayout layout, const char *key, gsize bytes, SgKeyParts *parts);

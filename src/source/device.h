@@ -1,0 +1,71 @@
+/* device.h: a device at run time. Its source reports here; the daemon reads. Any thread may call,
+ * and changes of state are logged here, once. */
+#pragma once
+
+#include "config/config.h"
+
+typedef struct SgDevice SgDevice;
+
+typedef enum {
+    SG_DEVICE_ONLINE,
+    SG_DEVICE_OFFLINE, /* no answer, or stale */
+    SG_DEVICE_ERROR,   /* an exception, an unusable payload, or error_when */
+    SG_DEVICE_STANDBY,
+    SG_DEVICE_WAITING, /* nothing is known yet */
+} SgDeviceState;
+
+extern const char *const sg_device_state_names[];
+
+/* Where readings go. Both are called from the sources' threads. */
+typedef struct {
+    void (*add)(void *data, const SgReading *reading);
+    gboolean (*clock_is_set)(void *data);
+    void *data;
+} SgSink;
+
+/* For the roster. @sink is borrowed. */
+SgDevice *sg_device_new(SgDeviceConfig *config, const char *prefix, const char *id,
+                        const SgSink *sink);
+SgDevice *sg_device_ref(SgDevice *device);
+void sg_device_unref(SgDevice *device);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgDevice, sg_device_unref)
+
+const char *sg_device_id(const SgDevice *device);
+const SgDeviceConfig *sg_device_config(const SgDevice *device);
+SgSchema *sg_device_schema(const SgDevice *device);
+
+/* The device answered. Passes the reading to the sink unless @cells is empty, and makes the device
+ * online, or what standby_when and error_when say. A cell's column is its point's index. */
+void sg_device_report(SgDevice *device, SgReadingKind kind, gint64 time_ms, gint64 boot_ms,
+                      const GString *cells);
+
+/* The device is alive, with nothing to report: ends SG_DEVICE_OFFLINE and SG_DEVICE_WAITING. */
+void sg_device_seen(SgDevice *device);
+
+/* @state is SG_DEVICE_OFFLINE or SG_DEVICE_ERROR; the message is the cause and the cure. */
+void sg_device_fail(SgDevice *device, SgDeviceState state, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/* A lasting fault of a device that still answers, such as a point that it refuses; NULL ends it. */
+void sg_device_warn(SgDevice *device, const char *warning);
+
+/* Ticks that gave no reading: unanswered, or skipped. */
+void sg_device_miss(SgDevice *device, guint64 polls);
+
+typedef struct {
+    SgDeviceState state;
+    gboolean down; /* failed, as opposed to answering with error_when true */
+    guint64 readings;
+    guint64 missed_polls;
+    const char *error;   /* the cause of the present state, or NULL */
+    const char *warning; /* or NULL */
+    SgReading last;      /* no cells before the first */
+} SgDeviceStatus;
+
+/* Calls @look with the device locked: it must be quick, and keep nothing. */
+typedef void (*SgDeviceLook)(const SgDevice *device, const SgDeviceStatus *status, void *data);
+void sg_device_look(SgDevice *device, SgDeviceLook look, void *data);
+
+/* Adds the milliseconds spent in each state since the last call. Waiting counts as the state that
+ * ends it, and until then as online. */
+void sg_device_collect_ms(SgDevice *device, gint64 now_ms, gint64 spent_ms[SG_DEVICE_WAITING]);
