@@ -1,0 +1,31 @@
+"""Real peers for the end-to-end tests. conftest.py offers them as fixtures."""
+
+from .broker import Broker, Publisher
+from .certificates import Certificates
+from .devices import ModbusServer, Unit
+from .gateway import Gateway, program, saltgate
+from .hbase import HBase, SqlError, Thrift, bucket_of, row_key
+from .proxy import Proxy
+from .util import ROOT, free_port, listening, unique, wait_until
+
+__all__ = [
+    "ROOT",
+    "Broker",
+    "Certificates",
+    "Gateway",
+    "HBase",
+    "ModbusServer",
+    "Proxy",
+    "Publisher",
+    "SqlError",
+    "Thrift",
+    "Unit",
+    "bucket_of",
+    "free_port",
+    "listening",
+    "program",
+    "row_key",
+    "saltgate",
+    "unique",
+    "wait_until",
+]
