@@ -1,5 +1,6 @@
 # make         build/saltgate and build/saltgate-sim
 # make check   the unit tests; SUITE=NAME runs tests/unit/test_NAME.c alone
+# make fuzz    the libFuzzer targets of tests/fuzz, in build-fuzz; tools/fuzz runs them
 # B=DIR builds elsewhere; SANITIZE=address,undefined and WERROR=1 add compiler checks.
 
 VERSION := 0.1.0
@@ -23,8 +24,9 @@ SIM_OBJECTS := $(call objects,$(wildcard tools/sim/*.c))
 SUPPORT_OBJECTS := $(call objects,$(wildcard tests/unit/support/*.c))
 SUITE ?= *
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(B)/tests/%,$(wildcard tests/unit/test_$(SUITE).c))
+FUZZERS := $(patsubst tests/fuzz/%.c,build-fuzz/%,$(wildcard tests/fuzz/fuzz_$(SUITE).c))
 
-.PHONY: all check clean compile-flags
+.PHONY: all check fuzz clean compile-flags
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -33,6 +35,9 @@ all: $(B)/saltgate $(B)/saltgate-sim
 $(B)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(SG_CPPFLAGS) $(CPPFLAGS) $(SG_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+# libFuzzer's entry point has no header.
+$(B)/obj/tests/fuzz/%.o: SG_CFLAGS += -Wno-missing-prototypes
 
 $(B)/libsaltgate.a: $(LIBRARY_OBJECTS)
 	$(RM) $@
@@ -55,6 +60,12 @@ $(B)/tests/%: $(B)/obj/tests/unit/%.o $(B)/libsupport.a $(B)/libsaltgate.a
 # EMULATOR runs the tests of a cross build.
 check: $(UNIT_TESTS)
 	@status=0; for test in $^; do $(EMULATOR) $$test || status=1; done; exit $$status
+
+$(B)/fuzz_%: $(B)/obj/tests/fuzz/fuzz_%.o $(B)/libsupport.a $(B)/libsaltgate.a
+	$(LINK) -fsanitize=fuzzer $(shell $(PKG_CONFIG) --libs check) $(SG_LDLIBS) $(LDLIBS)
+
+fuzz:
+	$(MAKE) B=build-fuzz CC=clang SANITIZE=fuzzer-no-link,address,undefined $(FUZZERS)
 
 compile-flags:
 	@printf '%s\n' $(SG_CPPFLAGS) $(SG_CFLAGS)
