@@ -11,6 +11,8 @@ typedef enum {
     SG_HBASE_ERROR_REFUSED,    /* TIOError or an internal error: the server answered */
     SG_HBASE_ERROR_NO_METHOD,  /* an old server, or Thrift1 */
     SG_HBASE_ERROR_CANCELLED,
+    SG_HBASE_ERROR_EXISTS, /* see admin.h */
+    SG_HBASE_ERROR_FRAMED, /* likewise */
 } SgHbaseError;
 
 GQuark sg_hbase_error_quark(void);
