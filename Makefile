@@ -1,6 +1,7 @@
 # make         build/saltgate and build/saltgate-sim
 # make check   the unit tests; SUITE=NAME runs tests/unit/test_NAME.c alone
 # make fuzz    the libFuzzer targets of tests/fuzz, in build-fuzz; tools/fuzz runs them
+# make install, uninstall (PREFIX, DESTDIR) and deb: see docs/install.md
 # B=DIR builds elsewhere; SANITIZE=address,undefined and WERROR=1 add compiler checks.
 
 VERSION := 0.1.0
@@ -72,5 +73,7 @@ compile-flags:
 
 clean:
 	$(RM) -r $(B)
+
+include tools/dist/install.mk
 
 -include $(wildcard $(B)/obj/*/*/*.d $(B)/obj/*/*/*/*.d)
