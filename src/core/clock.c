@@ -1,5 +1,6 @@
 #include "core/clock.h"
 
+#include <sys/timex.h>
 #include <time.h>
 
 static gint64 read_ms(clockid_t clock)
@@ -18,6 +19,17 @@ gint64 sg_clock_wall_ms(void)
 gint64 sg_clock_boot_ms(void)
 {
     return read_ms(CLOCK_BOOTTIME);
+}
+
+gboolean sg_clock_is_synchronised(void)
+{
+    struct timex query = { 0 };
+    int state = adjtimex(&query);
+
+    /* The systemd unit forbids the call; saltgate-clock.service makes it in our place. */
+    if (state < 0)
+        return g_file_test("/run/saltgate-clock/synchronised", G_FILE_TEST_EXISTS);
+    return state != TIME_ERROR;
 }
 
 gint64 sg_clock_align(gint64 time_ms, gint64 step_ms)

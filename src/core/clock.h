@@ -19,3 +19,6 @@ gint64 sg_clock_align(gint64 time_ms, gint64 step_ms);
 
 /* The time left until @deadline_ms, as a timeout for poll(). */
 int sg_clock_timeout_ms(gint64 deadline_ms);
+
+/* Whether the kernel says that NTP, or the like, has set the wall clock. */
+gboolean sg_clock_is_synchronised(void);

@@ -3,7 +3,7 @@
 PREFIX ?= /usr/local
 SYSCONFDIR ?= $(if $(filter /usr /usr/local,$(PREFIX)),/etc,$(PREFIX)/etc)
 UNITDIR ?= $(PREFIX)/lib/systemd/system
-UNITS := saltgate.service saltgate-retention.service saltgate-retention.timer
+UNITS := saltgate.service saltgate-clock.service saltgate-retention.service saltgate-retention.timer
 share = $(DESTDIR)$(PREFIX)/share
 config = $(DESTDIR)$(SYSCONFDIR)/saltgate
 
