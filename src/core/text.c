@@ -66,6 +66,46 @@ void sg_text_append_json(GString *out, const char *text, gssize bytes)
     g_string_append_c(out, '"');
 }
 
+static gboolean skip_one(const char **at, const char *end, char a, char b)
+{
+    if (*at == end || (**at != a && **at != b))
+        return FALSE;
+    ++*at;
+    return TRUE;
+}
+
+static gboolean skip_digits(const char **at, const char *end)
+{
+    const char *start = *at;
+
+    while (*at < end && **at >= '0' && **at <= '9')
+        ++*at;
+    return *at > start;
+}
+
+gboolean sg_text_is_number(const char *text, gsize bytes)
+{
+    const char *end = text + bytes;
+
+    skip_one(&text, end, '-', '-');
+    if (!skip_one(&text, end, '0', '0') && !skip_digits(&text, end))
+        return FALSE;
+    if (skip_one(&text, end, '.', '.') && !skip_digits(&text, end))
+        return FALSE;
+    if (!skip_one(&text, end, 'e', 'E'))
+        return text == end;
+    skip_one(&text, end, '+', '-');
+    return skip_digits(&text, end) && text == end;
+}
+
+void sg_text_append_json_value(GString *out, const char *text, gsize bytes)
+{
+    if (sg_text_is_number(text, bytes))
+        g_string_append_len(out, text, bytes);
+    else
+        sg_text_append_json(out, text, bytes);
+}
+
 static guint char_width(const char *text)
 {
     gunichar c = g_utf8_get_char(text);

@@ -12,6 +12,12 @@ char *sg_text_printable(const char *text);
  * U+FFFD. */
 void sg_text_append_json(GString *out, const char *text, gssize bytes);
 
+/* Whether @text is a number as JSON writes one. */
+gboolean sg_text_is_number(const char *text, gsize bytes);
+
+/* Appends a stored value: a number with every digit, or else a string. */
+void sg_text_append_json_value(GString *out, const char *text, gsize bytes);
+
 /* Terminal columns taken by printable @text. */
 guint sg_text_width(const char *text);
 

@@ -50,6 +50,19 @@ START_TEST(json_strings_are_valid_whatever_the_bytes)
 }
 END_TEST
 
+START_TEST(only_json_numbers_go_unquoted)
+{
+    const char *const values[] = { "-0.5", "18446744073709551614", "1e-7", "007", "1.", "-", "" };
+    g_autoptr(GString) out = g_string_new(NULL);
+
+    for (guint i = 0; i < G_N_ELEMENTS(values); i++) {
+        sg_text_append_json_value(out, values[i], strlen(values[i]));
+        g_string_append_c(out, ' ');
+    }
+    ck_assert_str_eq(out->str, "-0.5 18446744073709551614 1e-7 \"007\" \"1.\" \"-\" \"\" ");
+}
+END_TEST
+
 START_TEST(fitted_text_counts_wide_characters)
 {
     g_autoptr(GString) out = g_string_new(NULL);
@@ -132,6 +145,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tcase, salt_is_javas, 0, G_N_ELEMENTS(vectors));
     tcase_add_test(tcase, printable_text_cannot_move_the_cursor);
     tcase_add_test(tcase, json_strings_are_valid_whatever_the_bytes);
+    tcase_add_test(tcase, only_json_numbers_go_unquoted);
     tcase_add_test(tcase, fitted_text_counts_wide_characters);
     tcase_add_test(tcase, cells_read_back);
     tcase_add_test(tcase, backoff_doubles_to_its_cap);
