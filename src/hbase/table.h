@@ -2,6 +2,7 @@
  * created. The record is kept in the configuration map of the table's family. */
 #pragma once
 
+#include "hbase/admin.h"
 #include "hbase/key.h"
 #include "hbase/phoenix.h"
 
@@ -10,21 +11,24 @@
 typedef enum {
     SG_TABLE_ERROR_MISSING,
     SG_TABLE_ERROR_NO_FAMILY,
-    SG_TABLE_ERROR_FRAMED, /* it cannot be created over this transport */
 } SgTableError;
 
 GQuark sg_table_error_quark(void);
 
 typedef enum { SG_READINGS_TABLE, SG_STATE_TABLE } SgTableKind;
 
+#define SG_READINGS_BUCKETS_MAX 100
+#define SG_STATE_BUCKETS_MAX 256
+
+/* By SgStateEncoding, and ended by NULL. */
+extern const char *const sg_state_encoding_names[];
+
 /* It owns everything that it points to. What a table does not record is as configured. */
 typedef struct {
     SgTableKind kind;
     char *name;
     char *family;
-    /* The other table of the pair, or NULL. Of a readings table: its state table. Of a state table:
-     * the readings table that it was created for. */
-    char *partner;
+    char *partner;        /* of a readings table: its state table, or NULL */
     gboolean described;   /* FALSE: a server too old for admin calls, so the table may be missing */
     gboolean recorded;    /* it records its format */
     SgKeyFormat keys;     /* of a readings table */
@@ -32,7 +36,6 @@ typedef struct {
     gint64 ttl_ms;        /* 0: forever */
     gint64 expires_ms;    /* when a trial table is due; 0: never */
     char *copied_to;      /* the target of the last verified copy, or NULL */
-    guint64 copied_digest; /* of the keys and timestamps that were copied */
 } SgTableInfo;
 
 void sg_table_info_free(SgTableInfo *table);
@@ -47,6 +50,10 @@ SgTableInfo *sg_table_configured(const SgHbaseConfig *config, SgTableKind kind, 
 SgTableInfo *sg_table_open(SgClient *client, const SgHbaseConfig *config, SgTableKind kind,
                            const char *name, GError **error);
 
+/* The same, from a descriptor that is at hand. */
+SgTableInfo *sg_table_from_descriptor(const SgHbaseConfig *config, SgTableKind kind,
+                                      const SgDescriptor *descriptor, GError **error);
+
 /* FALSE, with cause and cure, if rows written as @config says would not fit @table's record. */
 gboolean sg_table_check(const SgTableInfo *table, const SgHbaseConfig *config, GError **error);
 
@@ -55,7 +62,7 @@ gint64 sg_table_oldest_ms(const SgTableInfo *table, gint64 now_ms);
 
 /* Creates @table, usually from sg_table_configured(): a region a bucket, a Bloom filter, @config's
  * compression, its TTL and its record. It succeeds if another gateway was quicker, so open the
- * table afterwards. Over a framed transport, SG_TABLE_ERROR_FRAMED names the way round. */
+ * table afterwards. Over a framed transport, SG_HBASE_ERROR_FRAMED names the way round. */
 gboolean sg_table_create(SgClient *client, const SgHbaseConfig *config, const SgTableInfo *table,
                          GError **error);
 
