@@ -1,0 +1,332 @@
+"""The package, make install and an armhf build, each on a minimal Debian 12 of its own."""
+
+import ctypes
+import json
+import os
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from harness import ROOT, Unit, program, row_key, unique, wait_until
+from harness.debian import APT_INSTALL, DebianRoot, need_privileges
+
+pytestmark = pytest.mark.long
+
+CONFIG = "/etc/saltgate/saltgate.conf"
+SERVICE = "saltgate.service"
+PTRACE_SEIZE, PTRACE_INTERRUPT, WAIT_ALL = 0x4206, 0x4207, 0x40000000
+
+
+@pytest.fixture(scope="module")
+def package(tmp_path_factory):
+    need_privileges()
+    build = tmp_path_factory.mktemp("deb")
+    environment = os.environ | {"DEB_BUILD_OPTIONS": "nocheck"}
+    subprocess.run(["make", "-C", ROOT, f"B={build}", "deb"], env=environment, check=True)
+    return next(build.glob("saltgate_*.deb"))
+
+
+@pytest.fixture
+def debian(tmp_path, cleanup):
+    root = DebianRoot(tmp_path / "root")
+    cleanup.callback(root.remove)
+    return root
+
+
+@pytest.fixture
+def installed(debian, package):
+    """A root that got nothing but the package and what that depends on."""
+    shutil.copy(package, debian.path / "saltgate.deb")
+    debian.run(f"{APT_INSTALL} /saltgate.deb")
+    return debian
+
+
+class Site:
+    """One polled and one publishing device, and the configuration that reads them."""
+
+    def __init__(self, hbase, plc, broker):
+        self.hbase, self.table, self.publisher = hbase, hbase.new_table(), broker.publisher()
+        self.text = f"""
+            [gateway]
+            name = {unique("gw-")}
+            clock_wait = 0s
+            include = conf.d/*.conf
+            [hbase]
+            servers = {hbase.address}
+            table = {self.table}
+            [modbus line]
+            url = {plc.url}
+            [device room]
+            link = line
+            unit = 1
+            point.t = holding 0 int16 scale=0.1
+            [mqtt site]
+            url = {broker.url}
+            [device plug]
+            link = site
+            topic = plug
+            point.power = json /power
+        """
+
+    def wait_for(self, device, more_than=0):
+        def stored():
+            self.publisher.publish("plug", {"power": 42})
+            rows = list(self.hbase.rows(self.table, device).values())
+            return len(rows) > more_than and rows
+
+        return wait_until(stored, f"rows of {device}", interval=0.5)
+
+    def do_the_main_job(self, root):
+        root.write(CONFIG, self.text)
+        root.run("saltgate check-config; systemctl start saltgate")
+        assert self.wait_for("room")[0] == {"deviceid": "room", "t": "21.5"}
+        assert self.wait_for("plug")[0] == {"deviceid": "plug", "power": "42"}
+        wait_until(lambda: root.run("saltgate health", code=None).startswith("ok"), "health")
+        latest = json.loads(root.run("saltgate latest room --format jsonl"))
+        assert latest["values"] == {"t": 21.5}
+
+
+@pytest.fixture
+def site(hbase, modbus, broker):
+    return Site(hbase, modbus({1: Unit(holding=[215])}), broker)
+
+
+def journal(root):
+    return root.run(f"journalctl --no-pager --unit {SERVICE}")
+
+
+def test_lintian_has_no_complaint(package):
+    command = ["lintian", "--allow-root", "--fail-on", "error,warning", package]
+    subprocess.run(command, check=True)
+
+
+def test_the_package_runs_the_main_job_and_keeps_the_spool(installed, site, proxy):
+    root = installed
+    with root.booted():
+        assert root.unit(SERVICE, "UnitFileState") == "enabled"
+        assert root.unit("saltgate-retention.timer", "UnitFileState") == "disabled"
+        root.run("systemctl start saltgate")  # as shipped, with no device
+        root.run("systemctl stop saltgate")
+        wire = proxy(site.hbase.port)
+        site.text = site.text.replace(site.hbase.address, wire.address)
+        site.do_the_main_job(root)
+
+        def counts():
+            return json.loads(root.run("saltgate status --json"))["readings"]
+
+        wire.cut()
+        wait_until(lambda: counts()["queued"] >= 3, "a backlog")
+        pid = root.unit(SERVICE, "MainPID")
+        root.run("dpkg --install /saltgate.deb")
+        assert root.unit(SERVICE, "MainPID") not in (pid, "0")
+        assert counts()["recovered"] >= 3
+        assert root.run(f"cat {CONFIG}") == site.text.strip()
+
+        root.run("dpkg --remove saltgate")
+        assert root.unit(SERVICE, "ActiveState") == "inactive"
+        root.run(f"dpkg --purge saltgate; test ! -e {CONFIG}; dpkg --install /saltgate.deb")
+        root.write(CONFIG, site.text)
+        root.run("systemctl start saltgate")
+        assert counts()["recovered"] >= 3
+        wire.restore()
+        wait_until(lambda: counts()["stored"] >= counts()["recovered"], "the backlog in HBase")
+
+
+def test_make_install_from_a_clone_runs_the_main_job(debian, site):
+    subprocess.run(["git", "clone", "--bare", ROOT, debian.path / "srv/saltgate.git"], check=True)
+    debian.run(f"""
+        {APT_INSTALL} git systemd
+        git clone file:///srv/saltgate.git /root/saltgate
+        cd /root/saltgate
+        tools/setup build
+        make -j2
+        make install
+        systemd-sysusers
+        rm -r /root/saltgate /srv/saltgate.git
+    """)
+    with debian.booted():
+        site.do_the_main_job(debian)
+
+
+def stop_one_thread(pid, name):
+    """Stops a thread as a debugger would, and returns its id. It stays so until it is killed."""
+    threads = {(t / "comm").read_text().strip(): t for t in Path(f"/proc/{pid}/task").iterdir()}
+    thread = next(int(path.name) for comm, path in threads.items() if name in comm)
+    libc = ctypes.CDLL(None, use_errno=True)
+    for request in (PTRACE_SEIZE, PTRACE_INTERRUPT):
+        assert libc.ptrace(request, thread, None, None) == 0, os.strerror(ctypes.get_errno())
+    os.waitpid(thread, WAIT_ALL)
+    return thread
+
+
+def test_the_life_of_the_service(installed, site):
+    root = installed
+    with root.booted():
+        site.do_the_main_job(root)
+        assert root.unit(SERVICE, "StatusText")
+        assert root.run("stat -c '%a %U %G' /run/saltgate/control.sock") == "660 saltgate saltgate"
+        assert root.unit("saltgate-clock.service", "ActiveState") == "active"
+        pid = root.unit(SERVICE, "MainPID")
+
+        added = "/etc/saltgate/conf.d/hall.conf"
+        root.write(added, "[device hall]\nlink = lnie\nunit = 1\npoint.t = holding 0\n")
+        root.run("systemctl reload saltgate", code=1)
+        wait_until(lambda: "hall.conf:2" in journal(root), "the mistake in the journal")
+        root.run(f"sed -i s/lnie/line/ {added}; systemctl reload saltgate")
+        site.wait_for("hall")
+        assert root.unit(SERVICE, "MainPID") == pid
+
+        root.write(added, "[device gone]\nlink = line\nunit = 9\npoint.t = holding 0\n")
+        root.run("systemctl reload saltgate")
+        wait_until(lambda: root.run("journalctl --quiet DEVICE=gone"), "the field DEVICE")
+
+        time.sleep(35)  # past WatchdogSec: a healthy gateway is left alone
+        assert root.unit(SERVICE, "MainPID") == pid
+
+        outer_pid = int((root.cgroup / "system.slice" / SERVICE / "cgroup.procs").read_text())
+        thread = stop_one_thread(outer_pid, "writer")
+        wait_until(lambda: "stuck" in root.run("saltgate health", code=None), "health", 120, 1)
+        wait_until(lambda: os.waitpid(thread, WAIT_ALL | os.WNOHANG)[0], "the watchdog", 120)
+        before = len(site.wait_for("room"))
+        wait_until(lambda: root.unit(SERVICE, "NRestarts") == "1", "the restart")
+        assert "Watchdog timeout" in journal(root)
+        site.wait_for("room", more_than=before + 10)
+
+        root.run("systemctl stop saltgate")
+        assert root.unit(SERVICE, "Result") == "success"
+
+        root.write(added, "nonsense\n")
+        root.run("systemctl start saltgate", code=1)
+        time.sleep(5)  # past RestartSec
+        assert root.unit(SERVICE, "ExecMainStatus") == "78"
+        assert root.unit(SERVICE, "ActiveState") == "failed"
+
+
+def test_serial_ports_and_credentials_work_in_the_sandbox(
+    installed, site, modbus, mosquitto, tmp_path, cleanup
+):
+    ends = [tmp_path / "gateway-end", tmp_path / "device-end"]
+    cable = subprocess.Popen(["socat", *(f"pty,raw,echo=0,link={end}" for end in ends)])
+    cleanup.callback(cable.wait)
+    cleanup.callback(cable.kill)
+    wait_until(lambda: all(end.exists() for end in ends), "the terminals")
+    modbus({1: Unit(holding=[7])}, "rtu", ends[1])
+    broker = mosquitto(users={"gateway": "s3cret"})
+    site.publisher = broker.publisher(login=("gateway", "s3cret"))
+
+    root = installed
+    root.write("/etc/saltgate/mqtt-password", "s3cret\n")
+    root.run("chmod 600 /etc/saltgate/mqtt-password")
+    root.write(
+        f"/etc/systemd/system/{SERVICE}.d/override.conf",
+        "[Service]\nLoadCredential=mqtt:/etc/saltgate/mqtt-password\n",
+    )
+    site.text += f"""
+        [modbus serial]
+        url = rtu:///dev/ttyUSB0
+        parity = none
+        [device meter]
+        link = serial
+        unit = 1
+        point.n = holding 0
+        [modbus uart]
+        url = rtu:///dev/ttyS191
+        [device absent]
+        link = uart
+        unit = 1
+        point.n = holding 0
+        [mqtt locked]
+        url = {broker.url}
+        username = gateway
+        password_file = /run/credentials/{SERVICE}/mqtt
+        [device socket]
+        link = locked
+        topic = plug
+        point.power = json /power
+    """
+    root.write(CONFIG, site.text)
+    with root.booted(serial_port=ends[0].resolve()):
+        # systemd lets any service open a pseudo-terminal, so DeviceAllow= is tested on a port with
+        # no hardware: only an open that the sandbox lets through learns of that from the kernel.
+        root.run("""
+            mknod /dev/ttyS191 c 4 255
+            chown root:dialout /dev/ttyUSB0 /dev/ttyS191
+            chmod 660 /dev/ttyUSB0 /dev/ttyS191
+            systemctl start saltgate
+        """)
+        assert site.wait_for("meter")[0]["n"] == "7"
+        assert site.wait_for("socket")[0]["power"] == "42"
+        wait_until(lambda: "No such device or address" in root.run("saltgate status --json"))
+        root.run("systemctl reload saltgate; saltgate check-config")
+        assert "s3cret" not in journal(root)
+
+
+def test_the_retention_service_purges_only_when_told_what_to_keep(installed, site, hbase):
+    root = installed
+    root.write(CONFIG, site.text)
+    root.run("saltgate table create")
+    old, new = (row_key("room", int(time.time() - days * 86400) * 1000) for days in (40, 20))
+    hbase.put(site.table, {key: {"deviceid": "room", "t": "1"} for key in (old, new)})
+    trial = hbase.new_table()
+    root.run(f"saltgate table create --table {trial} --expires {int(time.time() + 5) * 1000}")
+    time.sleep(5)
+    with root.booted():
+        root.run("systemctl start saltgate-retention")
+        assert not hbase.exists(trial)
+        assert list(hbase.rows(site.table)) == [old, new]
+
+        drop_in = "/etc/systemd/system/saltgate-retention.service.d/override.conf"
+        root.write(drop_in, "[Service]\nEnvironment=KEEP=30d\n")
+        root.run("systemctl daemon-reload; systemctl start saltgate-retention")
+        assert list(hbase.rows(site.table)) == [new]
+
+
+def test_armhf_passes_the_unit_tests_and_shares_spool_files(debian, gateway, modbus, proxy, hbase):
+    subprocess.run(["git", "clone", ROOT, debian.path / "src"], check=True)
+    output = debian.run("""
+        dpkg --add-architecture armhf
+        apt-get -qq update
+        mkdir /deps && cp -r /src/tools/debian /deps
+        apt-get -qq -y --no-install-recommends build-dep -aarmhf -Pcross /deps
+        WERROR=1 CK_TIMEOUT_MULTIPLIER=20 make -C /src deb DEB_FLAGS='-aarmhf -Pcross'
+        dpkg --extract /src/build/saltgate_*_armhf.deb /armhf
+    """)
+    assert "100%: Checks:" in output
+    armhf = ["qemu-arm-static", "-L", debian.path, debian.path / "armhf/usr/bin/saltgate"]
+
+    outage = proxy(hbase.port)
+    outage.cut()
+    plc = modbus({1: Unit(holding=[0xFFFF, 0xFFFF, 0xFFFF, 0xFFFE, 0x4366, 0x199A])})
+    site = gateway(
+        f"""
+        [modbus line]
+        url = {plc.url}
+        [device d1]
+        link = line
+        unit = 1
+        interval = 100ms
+        point.big = holding 0 uint64
+        point.volts = holding 4 float32
+        """,
+        servers=outage.address,
+    )
+
+    def export(*command):
+        words = [*command, "-c", site.config, "spool", "export", "--format", "jsonl"]
+        return [json.loads(line) for line in subprocess.check_output(words).splitlines()]
+
+    for command in ([program()], armhf):
+        site.start(command=command)
+        wait_until(lambda: site.status()["readings"]["acquired"] >= 5, "a backlog")
+        site.stop()
+    rows = export(program())
+    assert rows == export(*armhf)
+    assert len(rows) >= 10
+    assert all(row["values"] == {"big": 2**64 - 2, "volts": 230.1} for row in rows)
+
+    outage.restore()
+    site.start(command=armhf).wait_stored(len(rows))
+    site.run("flush")
+    assert {row_key("d1", row["ms"], 2) for row in rows} <= set(hbase.rows(site.table))
