@@ -288,13 +288,12 @@ def test_armhf_passes_the_unit_tests_and_shares_spool_files(debian, gateway, mod
     output = debian.run("""
         dpkg --add-architecture armhf
         apt-get -qq update
-        mkdir /deps && cp -r /src/tools/debian /deps
-        apt-get -qq -y --no-install-recommends build-dep -aarmhf -Pcross /deps
+        apt-get -qq -y --no-install-recommends build-dep -aarmhf -Pcross /src/tools
         WERROR=1 CK_TIMEOUT_MULTIPLIER=20 make -C /src deb DEB_FLAGS='-aarmhf -Pcross'
         dpkg --extract /src/build/saltgate_*_armhf.deb /armhf
     """)
     assert "100%: Checks:" in output
-    armhf = ["qemu-arm-static", "-L", debian.path, debian.path / "armhf/usr/bin/saltgate"]
+    qemu, armhf = ["qemu-arm-static", "-L", debian.path], debian.path / "armhf/usr/bin/saltgate"
 
     outage = proxy(hbase.port)
     outage.cut()
@@ -317,16 +316,16 @@ def test_armhf_passes_the_unit_tests_and_shares_spool_files(debian, gateway, mod
         words = [*command, "-c", site.config, "spool", "export", "--format", "jsonl"]
         return [json.loads(line) for line in subprocess.check_output(words).splitlines()]
 
-    for command in ([program()], armhf):
-        site.start(command=command)
+    for how in ({}, {"prefix": qemu, "executable": armhf}):
+        site.start(**how)
         wait_until(lambda: site.status()["readings"]["acquired"] >= 5, "a backlog")
         site.stop()
     rows = export(program())
-    assert rows == export(*armhf)
+    assert rows == export(*qemu, armhf)
     assert len(rows) >= 10
     assert all(row["values"] == {"big": 2**64 - 2, "volts": 230.1} for row in rows)
 
     outage.restore()
-    site.start(command=armhf).wait_stored(len(rows))
+    site.start(prefix=qemu, executable=armhf).wait_stored(len(rows))
     site.run("flush")
     assert {row_key("d1", row["ms"], 2) for row in rows} <= set(hbase.rows(site.table))

@@ -74,7 +74,9 @@ def test_the_default_configuration_is_valid_with_its_examples_and_profiles(prefi
 def test_the_units_are_valid_and_the_gateway_is_hardened(prefix):
     units = prefix / "lib/systemd/system"
     assert run("systemd-analyze", "verify", "--man=no", *units.iterdir()).stderr == ""
-    run("systemd-analyze", "security", "--offline=yes", "--threshold=15", units / "saltgate.service")
+    run(
+        "systemd-analyze", "security", "--offline=yes", "--threshold=15", units / "saltgate.service"
+    )
 
 
 def test_the_manual_pages_render_and_hold_every_option(prefix):

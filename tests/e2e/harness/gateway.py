@@ -89,11 +89,11 @@ class Gateway:
             lines += [f"[{section}]", *(f"{k} = {v}" for k, v in keys.items() if v is not None), ""]
         self.config.write_text("\n".join([*lines, self._text, ""]), encoding="utf-8")
 
-    def start(self, wait=True, env=None, prefix=()):
+    def start(self, wait=True, env=None, prefix=(), executable=None):
         """Starts the daemon, under the command `prefix` if any, and waits for its socket."""
         with self._log.open("ab") as log:
             self.process = subprocess.Popen(
-                [*prefix, program(), "-c", self.config, "run"],
+                [*prefix, executable or program(), "-c", self.config, "run"],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
