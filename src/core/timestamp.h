@@ -20,3 +20,19 @@ gboolean sg_time_parse(const char *text, GTimeZone *zone, gint64 now_ms, gint64 
 
 /* Appends 2027-01-02T10:00:00.000Z, or the same with @zone's offset. NULL is UTC. */
 void sg_time_append(GString *out, gint64 time_ms, GTimeZone *zone);
+
+/* Appends 2027-01-02 10:00:00.000, as @zone's clocks show it. */
+void sg_time_append_local(GString *out, gint64 time_ms, GTimeZone *zone);
+
+/* The first of the above, for a message. */
+char *sg_time_format(gint64 time_ms, GTimeZone *zone);
+
+/* [from_ms, to_ms) */
+typedef struct {
+    gint64 from_ms;
+    gint64 to_ms;
+} SgTimeRange;
+
+/* The window of @step_ms that holds @time_ms, by @zone's clocks: a day runs from midnight to
+ * midnight however long it is, a week starts on Monday, and a repeated hour is two hours. */
+SgTimeRange sg_time_window(gint64 time_ms, gint64 step_ms, GTimeZone *zone);
