@@ -1,0 +1,235 @@
+#include "history/cursor.h"
+
+#include "core/clock.h"
+#include "hbase/key.h"
+
+#define FIRST_PAGE_ROWS 100 /* until the width of a row is known */
+#define PAGE_BYTES (1024 * 1024)
+#define CELL_OVERHEAD_BYTES 64
+
+#define PATIENCE_MS (20 * SG_SECOND_MS) /* a Thrift server restarts in less */
+#define ATTEMPTS_MIN 3
+
+#define BUCKET_BYTES 3
+#define TIME_DIGITS 13
+#define FIRST_SPAN_MS (15 * SG_MINUTE_MS)
+#define QUICK_MS 150
+#define SLOW_MS 1000
+
+struct SgCursor {
+    SgClient *client;
+    const char *table;
+    SgScan scan;
+    GString *start, *stop, *filter;
+    guint fitting_rows;
+    gint64 span_ms; /* 0: not sliced */
+    gboolean done;
+};
+
+gboolean sg_retry(SgRetry *retry, SgClient *client, const char *table, GError *cause,
+                  GError **error)
+{
+    gboolean dropped = g_error_matches(cause, SG_HBASE_ERROR, SG_HBASE_ERROR_CONNECTION);
+    gboolean refused = g_error_matches(cause, SG_HBASE_ERROR, SG_HBASE_ERROR_REFUSED);
+
+    if (retry->failures++ == 0) {
+        retry->backoff = (SgBackoff){ .first_ms = 50, .cap_ms = SG_SECOND_MS };
+        retry->deadline_ms = sg_clock_boot_ms() + PATIENCE_MS;
+    }
+    if (((dropped || refused) && retry->failures < ATTEMPTS_MIN) ||
+        (dropped && sg_clock_boot_ms() < retry->deadline_ms)) {
+        g_error_free(cause);
+        g_usleep((gulong)sg_backoff_next_ms(&retry->backoff) * 1000);
+        return TRUE;
+    }
+    sg_client_diagnose(client, table, &cause);
+    g_propagate_error(error, cause);
+    return FALSE;
+}
+
+static SgSlice slice_of(const GString *text)
+{
+    return (SgSlice){ text->str, text->len };
+}
+
+static GString *string_of(SgSlice slice)
+{
+    return g_string_new_len(slice.data, (gssize)slice.bytes);
+}
+
+SgCursor *sg_cursor_new(SgClient *client, const char *table, const SgScan *scan)
+{
+    SgCursor *cursor = g_new0(SgCursor, 1);
+
+    *cursor = (SgCursor){ client,
+                          table,
+                          *scan,
+                          string_of(scan->start),
+                          string_of(scan->stop),
+                          string_of(scan->filter),
+                          .fitting_rows = FIRST_PAGE_ROWS };
+    sg_cursor_set_rows(cursor, scan->rows ? scan->rows : SG_PAGE_ROWS);
+    return cursor;
+}
+
+void sg_cursor_free(SgCursor *cursor)
+{
+    if (!cursor)
+        return;
+    g_string_free(cursor->start, TRUE);
+    g_string_free(cursor->stop, TRUE);
+    g_string_free(cursor->filter, TRUE);
+    g_free(cursor);
+}
+
+void sg_cursor_slice_by_time(SgCursor *cursor)
+{
+    cursor->span_ms = FIRST_SPAN_MS;
+}
+
+void sg_cursor_set_rows(SgCursor *cursor, guint rows)
+{
+    cursor->scan.rows = rows;
+}
+
+void sg_cursor_set_filter(SgCursor *cursor, const char *filter)
+{
+    g_string_assign(cursor->filter, filter ? filter : "");
+}
+
+static gboolean is_before_stop(const SgCursor *cursor, const GString *key)
+{
+    const GString *stop = cursor->stop;
+    int order = memcmp(key->str, stop->str, MIN(key->len, stop->len));
+
+    if (order == 0)
+        order = (key->len > stop->len) - (key->len < stop->len);
+    return stop->len == 0 || (cursor->scan.reversed ? order > 0 : order < 0);
+}
+
+void sg_cursor_seek(SgCursor *cursor, SgSlice key)
+{
+    g_string_append_len(g_string_truncate(cursor->start, 0), key.data, (gssize)key.bytes);
+    cursor->done |= !is_before_stop(cursor, cursor->start);
+}
+
+/* Backwards, this is exact for keys that are text, which never holds 0xFF. */
+static void step_past(SgCursor *cursor, SgSlice key)
+{
+    g_autoptr(GString) next = string_of(key);
+
+    if (!cursor->scan.reversed) {
+        g_string_append_c(next, '\0');
+    } else if (next->str[next->len - 1] == '\0') {
+        g_string_truncate(next, next->len - 1);
+    } else {
+        next->str[next->len - 1]--;
+        g_string_append_c(next, '\xff');
+    }
+    sg_cursor_seek(cursor, slice_of(next));
+}
+
+gboolean sg_cursor_done(const SgCursor *cursor)
+{
+    return cursor->done;
+}
+
+gint64 sg_cursor_time_ms(const SgCursor *cursor)
+{
+    const char *digits = cursor->start->str + MIN(cursor->start->len, BUCKET_BYTES);
+
+    return strspn(digits, "0123456789") == TIME_DIGITS ? g_ascii_strtoll(digits, NULL, 10) : 0;
+}
+
+/* Where the next request ends, or NULL if it may run to the stop. */
+static GString *slice_end(const SgCursor *cursor)
+{
+    gint64 time_ms = cursor->span_ms ? sg_cursor_time_ms(cursor) : 0;
+    gint64 end_ms = time_ms + (cursor->scan.reversed ? -cursor->span_ms : cursor->span_ms);
+
+    if (time_ms == 0 || end_ms < SG_KEY_MIN_MS || end_ms > SG_KEY_MAX_MS)
+        return NULL;
+    g_autoptr(GString) end = g_string_new_len(cursor->start->str, BUCKET_BYTES);
+    g_string_append_printf(end, "%" G_GINT64_FORMAT, end_ms);
+    return is_before_stop(cursor, end) ? g_steal_pointer(&end) : NULL;
+}
+
+/* Moves over a stretch without any rows, which a slice would cross only step by step. */
+static gboolean skip_to_a_row(SgCursor *cursor, GError **error)
+{
+    SgScan scan = { slice_of(cursor->start),
+                    slice_of(cursor->stop),
+                    { cursor->scan.columns.family },
+                    { SG_FILTER_KEYS_ONLY, sizeof SG_FILTER_KEYS_ONLY - 1 },
+                    .rows = 1,
+                    .reversed = cursor->scan.reversed };
+    g_autoptr(SgPage) page = sg_client_scan(cursor->client, cursor->table, &scan, error);
+
+    if (page && page->n_rows > 0)
+        sg_cursor_seek(cursor, page->rows[0].key);
+    else if (page)
+        cursor->done = TRUE;
+    return page != NULL;
+}
+
+static void fit_rows(SgCursor *cursor, const SgPage *page)
+{
+    guint64 bytes = 1;
+
+    for (const SgRow *row = page->rows; row < page->rows + page->n_rows; row++) {
+        for (const SgRowCell *cell = row->cells; cell < row->cells + row->n_cells; cell++)
+            bytes += cell->qualifier.bytes + cell->value.bytes + CELL_OVERHEAD_BYTES;
+    }
+    if (page->n_rows > 0)
+        cursor->fitting_rows = (guint)(PAGE_BYTES * (guint64)page->n_rows / bytes) + 1;
+}
+
+static void fit_span(SgCursor *cursor, gint64 took_ms, gboolean finished)
+{
+    if (took_ms > SLOW_MS)
+        cursor->span_ms = MAX(cursor->span_ms / (took_ms / SLOW_MS) / 2, SG_SECOND_MS);
+    else if (finished && took_ms < QUICK_MS)
+        cursor->span_ms *= 4;
+}
+
+static SgPage *fetch(SgCursor *cursor, GError **error)
+{
+    g_autoptr(GString) end = slice_end(cursor);
+    gint64 began_ms = sg_clock_boot_ms();
+    SgScan scan = cursor->scan;
+
+    scan.start = slice_of(cursor->start);
+    scan.stop = slice_of(end ? end : cursor->stop);
+    scan.filter = slice_of(cursor->filter);
+    scan.rows = MIN(scan.rows, cursor->fitting_rows);
+    g_autoptr(SgPage) page = sg_client_scan(cursor->client, cursor->table, &scan, error);
+    gboolean full = page && page->n_rows >= scan.rows;
+
+    if (cursor->span_ms)
+        fit_span(cursor, sg_clock_boot_ms() - began_ms, end && page && !full);
+    if (!page)
+        return NULL;
+    fit_rows(cursor, page);
+    if (full)
+        step_past(cursor, page->rows[page->n_rows - 1].key);
+    else if (end)
+        sg_cursor_seek(cursor, slice_of(end));
+    else
+        cursor->done = TRUE;
+    if (!cursor->done && page->n_rows == 0 && !skip_to_a_row(cursor, error))
+        return NULL;
+    return g_steal_pointer(&page);
+}
+
+SgPage *sg_cursor_next(SgCursor *cursor, GError **error)
+{
+    SgRetry retry = { 0 };
+
+    for (;;) {
+        GError *cause = NULL;
+        SgPage *page = fetch(cursor, &cause);
+
+        if (page || !sg_retry(&retry, cursor->client, cursor->table, cause, error))
+            return page;
+    }
+}

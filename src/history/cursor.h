@@ -1,0 +1,49 @@
+/* cursor.h: a long scan, page by page. It keeps nothing on the server, so after a dropped
+ * connection it goes on where it was, without a gap or a repeat. One thread per cursor. */
+#pragma once
+
+#include "core/backoff.h"
+#include "hbase/client.h"
+
+#define SG_PAGE_ROWS 1000
+
+/* For a filter: only the keys travel. */
+#define SG_FILTER_KEYS_ONLY "FirstKeyOnlyFilter() AND KeyOnlyFilter()"
+
+typedef struct SgCursor SgCursor;
+
+/* Copies the keys and the filter of @scan; borrows its columns, @client and @table. A page has at
+ * most scan->rows rows (0: SG_PAGE_ROWS), and fewer where rows are wide. */
+SgCursor *sg_cursor_new(SgClient *client, const char *table, const SgScan *scan);
+void sg_cursor_free(SgCursor *cursor);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgCursor, sg_cursor_free)
+
+/* For a filtered scan from one key that starts BB.MILLIS to another. A filter that passes few rows
+ * keeps a server silent for as long as it searches, so each request gets only as much time to
+ * search as it can soon answer for. */
+void sg_cursor_slice_by_time(SgCursor *cursor);
+
+/* These hold from the next page on. @filter may be NULL. */
+void sg_cursor_set_rows(SgCursor *cursor, guint rows);
+void sg_cursor_set_filter(SgCursor *cursor, const char *filter);
+void sg_cursor_seek(SgCursor *cursor, SgSlice key);
+
+/* while (!sg_cursor_done(cursor)) { g_autoptr(SgPage) page = sg_cursor_next(cursor, error); ... }
+ * A page may be empty. An error is final, and is already diagnosed. */
+gboolean sg_cursor_done(const SgCursor *cursor);
+SgPage *sg_cursor_next(SgCursor *cursor, GError **error);
+
+/* The time that a sliced cursor has reached. */
+gint64 sg_cursor_time_ms(const SgCursor *cursor);
+
+/* The attempts at one call that can safely be repeated. Starts as zeros. */
+typedef struct {
+    SgBackoff backoff;
+    gint64 deadline_ms;
+    guint failures;
+} SgRetry;
+
+/* Takes @cause, the failure of a call on @table. Pauses and returns TRUE while another attempt may
+ * help; otherwise sets @error to the diagnosis. */
+gboolean sg_retry(SgRetry *retry, SgClient *client, const char *table, GError *cause,
+                  GError **error);

@@ -1,0 +1,64 @@
+/* record.h: rows on their way from a table to the user, and the names that they share. */
+#pragma once
+
+#include "core/reading.h"
+
+/* A column or a device. */
+typedef struct {
+    char *text;
+    char *order; /* names are listed by this, with numbers in it taken as numbers */
+    guint index;
+    gboolean never_number; /* a column whose values are text, even if they are digits */
+} SgName;
+
+/* Names, numbered from 0 as they are added. A name stays where it is until the set is freed. */
+typedef struct SgNames SgNames;
+
+SgNames *sg_names_new(void);
+void sg_names_free(SgNames *names);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgNames, sg_names_free)
+
+/* Finds or adds. Bytes that are not text are spelled \xNN. */
+SgName *sg_names_intern(SgNames *names, const char *text, gsize bytes);
+
+/* Adds a name of its own, with a suffix if @text is taken. */
+SgName *sg_names_add(SgNames *names, const char *text, const char *order);
+
+SgName *sg_names_find(const SgNames *names, const char *text);
+SgName *sg_names_get(const SgNames *names, guint index);
+guint sg_names_count(const SgNames *names);
+
+/* The SgNames, borrowed, in their order. */
+GPtrArray *sg_names_sorted(const SgNames *names);
+
+/* A closed set of @texts in that order: a promise that no other will be added. */
+SgNames *sg_names_new_closed(const char *const *texts, guint n_texts);
+void sg_names_close(SgNames *names);
+gboolean sg_names_closed(const SgNames *names);
+
+/* A view. Each cell's column is an index into the SgNames that goes with the stream. */
+typedef struct {
+    gint64 time_ms;
+    const char *device; /* NULL where a record holds every device */
+    const SgCell *cells;
+    guint n_cells;
+} SgRecord;
+
+/* Takes the records of a stream, one by one. */
+typedef struct {
+    gboolean (*add)(gpointer data, const SgRecord *record, GError **error);
+    gpointer data;
+} SgSink;
+
+/* Appends a copy of @record, in a form for this process only. */
+void sg_record_pack(GString *out, const SgRecord *record);
+
+/* Reads the record at *@at and moves on. It points into @packed and into @cells, an array of
+ * SgCell that is overwritten. */
+SgRecord sg_record_unpack(const GString *packed, gsize *at, GArray *cells);
+
+/* The time and the device of the record at @at. */
+SgRecord sg_record_peek(const GString *packed, gsize at);
+
+/* Whether @text is a number as JSON writes one; 007 and +1 are not. */
+gboolean sg_is_number(const char *text, gsize bytes);
