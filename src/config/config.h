@@ -10,6 +10,7 @@
 
 /* libmodbus selects on each link's descriptor, which must be below 1024. */
 #define SG_MODBUS_LINKS_MAX 900
+#define SG_DEVICES_MAX 100000
 
 typedef enum { SG_DROP_OLDEST, SG_DROP_NEWEST } SgSpoolFull;
 typedef enum { SG_LAYOUT_TIME_FIRST, SG_LAYOUT_DEVICE_FIRST } SgLayout;
@@ -118,6 +119,8 @@ typedef struct {
     SgCondition *standby_when;
     SgCondition *error_when;
 
+    SgAddressing addressing; /* both already applied to the points */
+    SgOrder order;
     guint max_registers;
     guint max_gap;
 
@@ -137,8 +140,9 @@ typedef struct {
     gint64 interval_ms;
     char *permission;
     guint unit;
+    gboolean enabled;
 
-    char **topics;         /* may hold {device}, + and # */
+    char **topics;         /* may hold {device}, + and #; empty if each point has its own */
     gint64 stale_after_ms; /* 0: never */
     gboolean wildcard;     /* {device} is a whole topic level, and names the devices */
     guint max_devices;     /* that a wildcard may create */
@@ -176,6 +180,15 @@ GStrv sg_config_restart_keys(const SgConfig *running, const SgConfig *loaded);
 
 /* Whether @id, with the prefix, can be part of a row key. SG_ERROR_CONFIG says why not. */
 gboolean sg_device_id_check(const char *id, GError **error);
+
+/* Whether HBase takes @name for a table. SG_ERROR_CONFIG says why not. */
+gboolean sg_table_name_check(const char *name, GError **error);
+
+/* The state table that goes with @table unless one is named. */
+char *sg_state_table_default(const char *table);
+
+/* Whether the device is read each interval: by Modbus, or by a request topic. */
+gboolean sg_device_config_is_polled(const SgDeviceConfig *device);
 
 /* @template with each {device} replaced by @id. */
 char *sg_template_expand(const char *template, const char *id);

@@ -34,10 +34,18 @@ typedef enum {
     SG_ORDER_DCBA,
 } SgOrder;
 
+/* How a manual numbers the first holding register: 0, 1 or 40001. */
+typedef enum { SG_ADDRESSING_WIRE, SG_ADDRESSING_ONE_BASED, SG_ADDRESSING_MODICON } SgAddressing;
+
+/* The most that one request can read. */
+#define SG_REGISTERS_MAX 125
+#define SG_POINT_NAME_MAX_BYTES 128
+
 /* Indexed by the enums above, and ended by NULL. */
 extern const char *const sg_table_names[];
 extern const char *const sg_type_names[];
 extern const char *const sg_order_names[];
+extern const char *const sg_addressing_names[];
 
 /* Fully resolved: the profile's addressing and order are applied. */
 typedef struct {
@@ -61,3 +69,12 @@ typedef struct {
     char **invalid_texts; /* MQTT: values that mean "no value"; or NULL */
     char *topic;          /* or NULL for any of the device's; may hold {device} */
 } SgPoint;
+
+/* Reads a point's definition. On failure (SG_ERROR_CONFIG) there is nothing to clear. */
+gboolean sg_point_parse(const char *name, const char *text, SgAddressing addressing, SgOrder order,
+                        SgPoint *point, GError **error);
+void sg_point_clear(SgPoint *point);
+gboolean sg_point_equal(const SgPoint *a, const SgPoint *b);
+
+/* The registers that one request must hold for @point: its own and its exponent. */
+guint sg_point_span(const SgPoint *point);

@@ -1,0 +1,80 @@
+/* document.h: the sections and entries of a file and its includes, and the problems found in them.
+ * It lives only while a configuration is loaded. */
+#pragma once
+
+#include <glib.h>
+
+#define SG_CONFIG_LINE_MAX_BYTES 65536
+#define SG_CONFIG_MAX_BYTES (64 << 20)
+#define SG_CONFIG_FILES_MAX 10000
+#define SG_CONFIG_PROBLEMS_MAX 200
+
+typedef enum {
+    SG_SECTION_GATEWAY,
+    SG_SECTION_HBASE,
+    SG_SECTION_MODBUS,
+    SG_SECTION_MQTT,
+    SG_SECTION_PROFILE,
+    SG_SECTION_DEVICE,
+    SG_SECTION_DEVICES,
+    SG_SECTION_KINDS,
+} SgSectionKind;
+
+extern const char *const sg_section_names[];
+
+typedef struct {
+    const char *path; /* as the user would name it */
+    const char *dir;  /* absolute */
+    guint index;
+} SgFile;
+
+/* Keys and values are interned: equal text has one address. */
+typedef struct {
+    const char *key; /* in lower case, but for a point's name */
+    const char *value;
+    guint line;
+} SgEntry;
+
+typedef struct SgDocument SgDocument;
+
+typedef struct {
+    SgDocument *document;
+    SgSectionKind kind;
+    const char *name; /* NULL for [gateway] and [hbase] */
+    const SgFile *file;
+    guint line;
+    guint first_entry;
+    guint n_entries;
+} SgSection;
+
+/* Never fails: what cannot be read is among its problems. It has a [gateway] and an [hbase]. */
+SgDocument *sg_document_read(const char *path);
+void sg_document_free(SgDocument *document);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgDocument, sg_document_free)
+
+/* SgSection, in file order. */
+GPtrArray *sg_document_sections(SgDocument *document);
+const SgSection *sg_document_find(SgDocument *document, SgSectionKind kind, const char *name);
+
+/* Whether there are more errors than will be listed, so that checking may stop. */
+gboolean sg_document_hopeless(const SgDocument *document);
+
+/* The warnings in file order, or NULL and the errors. */
+GPtrArray *sg_document_verdict(SgDocument *document, GError **error);
+
+const SgEntry *sg_section_entry(const SgSection *section, guint index);
+
+/* NULL if @section is NULL, or does not set @key. */
+const SgEntry *sg_section_find(const SgSection *section, const char *key);
+
+/* The line that sets @key, else the header's. */
+guint sg_section_line(const SgSection *section, const char *key);
+
+/* Each returns FALSE. The same problem is listed once, however often it is found. */
+gboolean sg_section_error(const SgSection *section, guint line, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+gboolean sg_section_warn(const SgSection *section, guint line, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/* Lists @error, which it frees, as a problem with the value of @key. */
+gboolean sg_section_blame(const SgSection *section, const char *key, GError *error);

@@ -1,0 +1,112 @@
+/* [modbus] and [mqtt] sections. */
+#include <stdlib.h>
+
+#include "config/loader.h"
+
+static SgSectionKind table_of(const SgLinkConfig *link)
+{
+    return link->kind == SG_LINK_MQTT ? SG_SECTION_MQTT : SG_SECTION_MODBUS;
+}
+
+static void clear_link(gpointer data)
+{
+    SgLinkConfig *link = data;
+
+    sg_keys_clear(table_of(link), link);
+    g_free(link->name);
+}
+
+SgLinkConfig *sg_link_config_ref(SgLinkConfig *link)
+{
+    return g_atomic_rc_box_acquire(link);
+}
+
+void sg_link_config_unref(SgLinkConfig *link)
+{
+    if (link)
+        g_atomic_rc_box_release_full(link, clear_link);
+}
+
+gboolean sg_link_config_equal(const SgLinkConfig *a, const SgLinkConfig *b)
+{
+    return a == b || (g_str_equal(a->name, b->name) && sg_keys_equal(table_of(a), a, b));
+}
+
+/* What two sections must not share: a port, or a broker's session. */
+static char *name_peer(const SgLinkConfig *link)
+{
+    if (link->kind == SG_LINK_RTU) {
+        char *real = realpath(link->serial_path, NULL);
+
+        return real ? real : g_canonicalize_filename(link->serial_path, "/");
+    }
+    g_autofree char *address = sg_address_format(&link->address);
+    g_autofree char *lower = g_ascii_strdown(address, -1);
+
+    return g_strjoin(" with the client id ", lower, link->client_id, NULL);
+}
+
+static void claim_peer(SgLoader *loader, const SgSection *section, const SgLinkConfig *link)
+{
+    g_autofree char *peer = name_peer(link);
+    const SgSection *first = g_hash_table_lookup(loader->peers, peer);
+
+    if (first)
+        sg_section_error(section, sg_section_line(section, "url"),
+                         "%s is also link \"%s\" (%s:%u); keep one section, and set link = %s in "
+                         "the devices of both",
+                         peer, first->name, first->file->path, first->line, first->name);
+    else
+        g_hash_table_insert(loader->peers, g_steal_pointer(&peer), (gpointer)section);
+}
+
+static void finish_modbus(SgLoader *loader, const SgSection *section, SgLinkConfig *link)
+{
+    if (link->stop_bits == 0)
+        link->stop_bits = link->parity == 'N' ? 2 : 1;
+    if (++loader->n_modbus_links == SG_MODBUS_LINKS_MAX + 1)
+        sg_section_error(section, section->line,
+                         "more than the limit of %d Modbus links; share them between two "
+                         "gateways, each with its own name, spool_dir and socket",
+                         SG_MODBUS_LINKS_MAX);
+}
+
+static void finish_mqtt(const char *gateway, const SgSection *section, SgLinkConfig *link)
+{
+    if (!link->client_id)
+        link->client_id = g_strdup_printf("saltgate-%s-%s", gateway, link->name);
+    if (!sg_section_find(section, "status_topic"))
+        link->status_topic =
+            g_strdelimit(g_strdup_printf("saltgate/%s/status", gateway), "+#", '_');
+    if (link->password_file && !link->username)
+        sg_section_error(section, sg_section_line(section, "password_file"),
+                         "password_file has no user; set username too");
+    if (link->url)
+        sg_check_tls_files(section, link->tls, &link->tls_files, "start the url with mqtts://");
+}
+
+void sg_load_link(SgLoader *loader, const SgSection *section)
+{
+    SgLinkConfig *link = g_atomic_rc_box_new0(SgLinkConfig);
+    gboolean mqtt = section->kind == SG_SECTION_MQTT;
+
+    link->name = g_strdup(section->name);
+    link->kind = mqtt ? SG_LINK_MQTT : SG_LINK_TCP;
+    g_ptr_array_add(loader->config->links, link);
+    sg_keys_fill(section->kind, section, NULL, link);
+    if (mqtt)
+        finish_mqtt(loader->config->gateway.name, section, link);
+    else
+        finish_modbus(loader, section, link);
+
+    if (!sg_section_find(section, "url"))
+        sg_section_error(section, section->line, "url is missing; add one such as url = %s",
+                         mqtt ? "mqtt://localhost:1883" : "tcp://10.0.0.5:502");
+    if (link->url) {
+        sg_keys_check_apply(section, link);
+        claim_peer(loader, section, link);
+    }
+    if (!g_hash_table_insert(loader->links, link->name, link->url ? link : NULL))
+        sg_section_error(section, section->line,
+                         "a [modbus] and an [mqtt] section have this name; rename one");
+}

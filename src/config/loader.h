@@ -1,0 +1,36 @@
+/* loader.h: the steps that turn a document into a configuration, in the order that they run. Each
+ * lists its problems in the document and goes on, so that one run finds them all. */
+#pragma once
+
+#include "config/keys.h"
+
+/* Counted once for all the devices that share them. */
+#define SG_CONFIG_POINTS_MAX 1000000
+
+typedef struct {
+    SgDocument *document;
+    SgConfig *config;
+    GHashTable *links;    /* name -> SgLinkConfig, or NULL for one without a usable URL */
+    GHashTable *peers;    /* what only one section may name -> that SgSection */
+    GHashTable *profiles; /* GBytes of what it is made from -> SgProfile, or NULL if faulty */
+    GHashTable *used;     /* the [profile] sections that were checked */
+    GHashTable *ids;      /* device id -> SgSection */
+    guint n_modbus_links;
+    guint n_points;
+    gboolean past_limit;
+} SgLoader;
+
+void sg_load_settings(SgLoader *loader);
+void sg_load_link(SgLoader *loader, const SgSection *section);
+void sg_load_devices(SgLoader *loader, const SgSection *section);
+
+/* What @section and its profile @base, which may be NULL, come to; borrowed. NULL if faulty. */
+SgProfile *sg_load_profile(SgLoader *loader, const SgSection *section, const SgSection *base);
+
+/* Lists files that would go unused without TLS, which @cure turns on, or lack their partner. */
+void sg_check_tls_files(const SgSection *section, gboolean tls, const SgTlsConfig *files,
+                        const char *cure);
+
+/* Takes NULL. */
+void sg_profile_unref(SgProfile *profile);
+gboolean sg_profile_equal(const SgProfile *a, const SgProfile *b);

@@ -1,0 +1,157 @@
+#include "config/words.h"
+
+#include <string.h>
+
+#include "core/error.h"
+#include "core/suggest.h"
+
+/* The quote that closes one at @at, or NULL. Within a word, as in 5" or it's, none opens. */
+static const char *closing_quote(const char *text, const char *at)
+{
+    if ((*at != '"' && *at != '\'') || (at > text && g_ascii_isalnum(at[-1])))
+        return NULL;
+    return strchr(at + 1, *at);
+}
+
+char *sg_words_unquote(char *text)
+{
+    const char *end = closing_quote(g_strstrip(text), text);
+
+    if (end && end[1] == '\0') {
+        gsize bytes = end - text - 1;
+
+        memmove(text, text + 1, bytes);
+        text[bytes] = '\0';
+    }
+    return text;
+}
+
+/* "#" alone is a topic filter, and "#3" or "#{unit}" is part of a name. */
+static gboolean starts_comment(const char *text, const char *at)
+{
+    if (at > text && !g_ascii_isspace(at[-1]))
+        return FALSE;
+    if (*at == '#')
+        return at[1] ? !g_ascii_isdigit(at[1]) && at[1] != '{' : at > text;
+    return *at == ';';
+}
+
+void sg_words_cut_comment(char *text)
+{
+    for (char *at = text; *at; at++) {
+        const char *end = closing_quote(text, at);
+
+        if (end) {
+            at += end - at;
+        } else if (starts_comment(text, at)) {
+            *at = '\0';
+            return;
+        }
+    }
+}
+
+GStrv sg_words_split_list(const char *text)
+{
+    g_autoptr(GStrvBuilder) items = g_strv_builder_new();
+
+    for (const char *at = text, *start = text;; at++) {
+        const char *end = closing_quote(text, at);
+
+        if (end) {
+            at = end;
+        } else if (*at == ',' || !*at) {
+            g_autofree char *item = sg_words_unquote(g_strndup(start, at - start));
+
+            if (*item)
+                g_strv_builder_add(items, item);
+            if (!*at)
+                return g_strv_builder_end(items);
+            start = at + 1;
+        }
+    }
+}
+
+static gboolean word_goes_on(const GString *word, const char *next)
+{
+    char last = word->len ? word->str[word->len - 1] : '\0';
+    gsize letters = strspn(next, G_CSET_a_2_z G_CSET_A_2_Z);
+
+    if (letters > 0 && next[letters] == '=')
+        return FALSE;
+    return *next == '=' || last == '=' || last == ',';
+}
+
+GStrv sg_words_split(const char *text)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_autoptr(GString) word = g_string_new(NULL);
+
+    for (const char *at = text + strspn(text, " \t"); *at;) {
+        const char *end = closing_quote(text, at);
+        gsize blanks = strspn(at, " \t");
+
+        if (end)
+            g_string_append_len(word, at + 1, end - at - 1);
+        else if (!blanks)
+            g_string_append_c(word, *at);
+        at = end ? end + 1 : at + MAX(blanks, 1);
+        if (!*at || (blanks && !word_goes_on(word, at))) {
+            g_strv_builder_add(words, word->str);
+            g_string_truncate(word, 0);
+        }
+    }
+    return g_strv_builder_end(words);
+}
+
+gboolean sg_words_number(const char *text, guint64 min, guint64 max, guint64 *value, GError **error)
+{
+    gboolean hex = g_ascii_strncasecmp(text, "0x", 2) == 0;
+
+    if (g_ascii_string_to_unsigned(text + (hex ? 2 : 0), hex ? 16 : 10, min, max, value, NULL))
+        return TRUE;
+    return sg_fail(error, SG_ERROR_CONFIG,
+                   "\"%s\" is not a whole number from %" G_GUINT64_FORMAT " to %" G_GUINT64_FORMAT
+                   "%s",
+                   text, min, max, strpbrk(text, ",.' ") ? "; write digits only" : "");
+}
+
+gboolean sg_words_range(const char *text, guint max, guint *first, guint *last, GError **error)
+{
+    g_auto(GStrv) ends = g_strsplit(*text ? text : "-", "-", 2);
+    guint64 low, high;
+
+    if (!sg_words_number(g_strstrip(ends[0]), 0, max, &low, NULL) ||
+        !sg_words_number(g_strstrip(ends[ends[1] ? 1 : 0]), low, max, &high, NULL))
+        return sg_fail(error, SG_ERROR_CONFIG,
+                       "\"%s\" is not a number from 0 to %u, nor a rising range such as 4-7", text,
+                       max);
+    *first = low;
+    *last = high;
+    return TRUE;
+}
+
+int sg_words_find(const char *text, const char *const *names)
+{
+    for (int i = 0; names[i]; i++) {
+        if (g_ascii_strcasecmp(text, names[i]) == 0)
+            return i;
+    }
+    return -1;
+}
+
+int sg_words_choose(const char *text, const char *const *names, const char *what, GError **error)
+{
+    int index = sg_words_find(text, names);
+
+    if (index < 0) {
+        g_autofree char *cure = sg_suggest(text, names, "see `saltgate config-reference`");
+
+        sg_fail(error, SG_ERROR_CONFIG, "\"%s\" is not a known %s; %s", text, what, cure);
+    }
+    return index;
+}
+
+gboolean sg_words_equal(char **a, char **b)
+{
+    return a && b ? g_strv_equal((const char *const *)a, (const char *const *)b) : a == b;
+}

@@ -1,0 +1,33 @@
+/* words.h: the small pieces that values are made of. Errors are SG_ERROR_CONFIG. */
+#pragma once
+
+#include <glib.h>
+
+/* Trims @text in place, and takes off a pair of quotes that encloses all of it. */
+char *sg_words_unquote(char *text);
+
+/* Ends @text where an inline comment starts. */
+void sg_words_cut_comment(char *text);
+
+/* The items between commas, trimmed and unquoted, without empty ones. */
+GStrv sg_words_split_list(const char *text);
+
+/* The words between blanks. Quotes keep blanks, and are taken off; blanks around "=" and after a
+ * comma do not end a word. */
+GStrv sg_words_split(const char *text);
+
+/* A whole number from @min to @max, in decimal or with 0x. */
+gboolean sg_words_number(const char *text, guint64 min, guint64 max, guint64 *value,
+                         GError **error);
+
+/* "3" or "4-7". */
+gboolean sg_words_range(const char *text, guint max, guint *first, guint *last, GError **error);
+
+/* The index of @text in @names, in any letter case; or -1. */
+int sg_words_find(const char *text, const char *const *names);
+
+/* As sg_words_find(), with an error that calls the names @what, such as "type". */
+int sg_words_choose(const char *text, const char *const *names, const char *what, GError **error);
+
+/* Whether two lists, either of which may be NULL, hold the same. */
+gboolean sg_words_equal(char **a, char **b);
