@@ -84,6 +84,23 @@ SgConfig *sg_config_load(const char *path, GError **error)
     return config->warnings ? g_steal_pointer(&config) : NULL;
 }
 
+char *sg_config_find_socket(const char *path, GError **error)
+{
+    g_autoptr(SgDocument) document = sg_document_read(path);
+    SgGatewayConfig gateway = { 0 };
+
+    if (!sg_document_opened(document)) {
+        sg_document_verdict(document, error);
+        return NULL;
+    }
+    sg_keys_fill(SG_SECTION_GATEWAY, sg_document_find(document, SG_SECTION_GATEWAY, ""), NULL,
+                 &gateway);
+    char *socket = g_steal_pointer(&gateway.socket);
+
+    sg_keys_clear(SG_SECTION_GATEWAY, &gateway);
+    return socket;
+}
+
 gboolean sg_hbase_config_equal(const SgHbaseConfig *a, const SgHbaseConfig *b)
 {
     return sg_keys_equal(SG_SECTION_HBASE, a, b);

@@ -165,6 +165,10 @@ SgConfig *sg_config_ref(SgConfig *config);
 void sg_config_unref(SgConfig *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgConfig, sg_config_unref)
 
+/* [gateway] socket, whatever else is wrong in the file, so that commands still reach the daemon.
+ * Fails only if @path cannot be opened. */
+char *sg_config_find_socket(const char *path, GError **error);
+
 SgLinkConfig *sg_link_config_ref(SgLinkConfig *link);
 void sg_link_config_unref(SgLinkConfig *link);
 SgDeviceConfig *sg_device_config_ref(SgDeviceConfig *device);

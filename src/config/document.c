@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <glob.h>
 #include <ini.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -363,6 +364,11 @@ GPtrArray *sg_document_sections(SgDocument *document)
 const SgSection *sg_document_find(SgDocument *document, SgSectionKind kind, const char *name)
 {
     return g_hash_table_lookup(document->by_name[kind], name);
+}
+
+gboolean sg_document_opened(const SgDocument *document)
+{
+    return g_hash_table_size(document->inodes) > 0;
 }
 
 gboolean sg_document_hopeless(const SgDocument *document)

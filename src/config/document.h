@@ -56,6 +56,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgDocument, sg_document_free)
 GPtrArray *sg_document_sections(SgDocument *document);
 const SgSection *sg_document_find(SgDocument *document, SgSectionKind kind, const char *name);
 
+/* Whether the main file could be opened. */
+gboolean sg_document_opened(const SgDocument *document);
+
 /* Whether there are more errors than will be listed, so that checking may stop. */
 gboolean sg_document_hopeless(const SgDocument *document);
 

@@ -19,7 +19,7 @@ const char *const sg_addressing_names[] = { "wire", "one-based", "modicon", NULL
 static const guint8 type_widths[] = { 1, 1, 1, 2, 2, 4, 4, 1, 2, 4, 0 };
 
 /* What a point is, for the options that it takes. */
-enum { BIT = 1, FLAG = 2, INTEGER = 4, FLOAT = 8, STRING = 16, MESSAGE = 32 };
+enum { BIT = 1, FLAG = 2, INTEGER = 4, FLOAT = 8, STRING = 16, MESSAGE = 32, TEXT = 64 };
 enum { REGISTER = FLAG | INTEGER | FLOAT | STRING, NUMBER = INTEGER | FLOAT | MESSAGE };
 
 typedef struct {
@@ -30,7 +30,7 @@ typedef struct {
 static guint class_of(const SgPoint *point)
 {
     if (point->table >= SG_TABLE_JSON)
-        return MESSAGE;
+        return point->type == SG_TYPE_STRING ? TEXT : MESSAGE;
     if (point->table <= SG_TABLE_DISCRETE)
         return BIT;
     if (point->type == SG_TYPE_BOOL)
@@ -183,7 +183,7 @@ static gboolean take_invalid(const Parse *parse, const char *text, GError **erro
     SgPoint *point = parse->point;
     g_auto(GStrv) values = sg_words_split_list(text);
 
-    if (class_of(point) == MESSAGE) {
+    if (point->table >= SG_TABLE_JSON) {
         point->invalid_texts = g_steal_pointer(&values);
         return TRUE;
     }
@@ -224,11 +224,16 @@ static const struct {
     gboolean (*take)(const Parse *parse, const char *text, GError **error);
     guint classes;
 } options[] = {
-    { "order", take_order, REGISTER },          { "scale", take_scale, NUMBER },
-    { "offset", take_offset, NUMBER },          { "exponent", take_exponent, INTEGER | FLOAT },
-    { "bit", take_bit, FLAG | INTEGER },        { "length", take_length, STRING },
-    { "invalid", take_invalid, FLAG | NUMBER }, { "unit", take_unit, BIT | REGISTER | MESSAGE },
-    { "every", take_every, BIT | REGISTER },    { "topic", take_topic, MESSAGE },
+    { "order", take_order, REGISTER },
+    { "scale", take_scale, NUMBER },
+    { "offset", take_offset, NUMBER },
+    { "exponent", take_exponent, INTEGER | FLOAT },
+    { "bit", take_bit, FLAG | INTEGER },
+    { "length", take_length, STRING },
+    { "invalid", take_invalid, FLAG | NUMBER | TEXT },
+    { "unit", take_unit, BIT | REGISTER | MESSAGE | TEXT },
+    { "every", take_every, BIT | REGISTER },
+    { "topic", take_topic, MESSAGE | TEXT },
 };
 
 static gboolean take_option(const Parse *parse, char *word, guint *seen, GError **error)
@@ -253,8 +258,8 @@ static gboolean take_option(const Parse *parse, char *word, guint *seen, GError 
 
     if (!(options[index].classes & class))
         return sg_fail(error, SG_ERROR_CONFIG, "%s does not apply to a %s point; remove it", word,
-                       class & REGISTER ? sg_type_names[point->type]
-                                        : sg_table_names[point->table]);
+                       class & (REGISTER | TEXT) ? sg_type_names[point->type]
+                                                 : sg_table_names[point->table]);
     if (*seen & 1u << index)
         return sg_fail(error, SG_ERROR_CONFIG, "%s is repeated; keep one", word);
     if (!*value)
@@ -302,11 +307,20 @@ static gboolean is_pointer(const char *text)
     return *text == '/';
 }
 
+static gboolean is_string_type(const char *word)
+{
+    return g_ascii_strcasecmp(word, sg_type_names[SG_TYPE_STRING]) == 0;
+}
+
 static char **take_pointers(SgPoint *point, char **word, GError **error)
 {
     g_autoptr(GStrvBuilder) pointers = g_strv_builder_new();
 
-    for (; *word && (**word == '/' || !strchr(*word, '=')); word++) {
+    for (; *word && (**word == '/' || !strchr(*word, '=')) && !is_string_type(*word); word++) {
+        if (sg_words_find(*word, sg_type_names) >= 0) {
+            sg_fail(error, SG_ERROR_CONFIG, "a message brings its own types; remove \"%s\"", *word);
+            return NULL;
+        }
         if (!is_pointer(*word) || strstr(*word, ",/")) {
             sg_fail(error, SG_ERROR_CONFIG,
                     "\"%s\" is not a JSON pointer; write it like /ENERGY/Power, with ~1 for a / "
@@ -340,6 +354,10 @@ static gboolean take_words(const Parse *parse, char **word, GError **error)
         word = take_register(parse, word, error);
     else if (table == SG_TABLE_JSON)
         word = take_pointers(point, word, error);
+    if (word && *word && table >= SG_TABLE_JSON && is_string_type(*word)) {
+        point->type = SG_TYPE_STRING;
+        word++;
+    }
     while (word && *word) {
         if (!take_option(parse, *word++, &seen, error))
             return FALSE;
@@ -349,7 +367,7 @@ static gboolean take_words(const Parse *parse, char **word, GError **error)
 
 static gboolean check_extent(const SgPoint *point, GError **error)
 {
-    if (point->type == SG_TYPE_STRING && point->width == 0)
+    if (class_of(point) == STRING && point->width == 0)
         return sg_fail(error, SG_ERROR_CONFIG,
                        "a string needs its size; add length=N, in registers of two characters");
     if (point->address + point->width > G_MAXUINT16 + 1)

@@ -24,7 +24,7 @@ typedef enum {
     SG_TYPE_FLOAT32,
     SG_TYPE_FLOAT64,
     SG_TYPE_STRING,
-    SG_TYPE_ANY, /* MQTT: whatever the payload holds */
+    SG_TYPE_ANY, /* MQTT: whatever the payload holds; string keeps it verbatim */
 } SgType;
 
 typedef enum {
