@@ -155,7 +155,7 @@ typedef struct {
     GPtrArray *links;          /* SgLinkConfig */
     GPtrArray *devices;        /* SgDeviceConfig, in file order, wildcards among them */
     GHashTable *devices_by_id; /* every configured id; a disabled device's value is NULL */
-    GPtrArray *warnings;       /* "file:line: text" */
+    GPtrArray *warnings;       /* "file:line: warning: text" */
 } SgConfig;
 
 /* Reads @path and its includes; touches no device or server. SG_ERROR_CONFIG lists every problem,

@@ -415,8 +415,10 @@ static void report(SgProblems *problems, const SgSection *section, guint line, c
     const char *kind = sg_section_names[section->kind];
     g_autofree char *subject = section->name ? g_strdup_printf("%s \"%s\"", kind, section->name)
                                              : g_strdup_printf("[%s]", kind);
+    gboolean warning = problems == section->document->warnings;
+    g_autofree char *start = g_strconcat(warning ? "warning: " : "", subject, NULL);
 
-    sg_problems_add(problems, section->file, line, subject, format, args);
+    sg_problems_add(problems, section->file, line, start, format, args);
 }
 
 gboolean sg_section_error(const SgSection *section, guint line, const char *format, ...)

@@ -1,4 +1,6 @@
 /* [gateway] and [hbase]: derived defaults, and the checks that span keys. */
+#include <time.h>
+
 #include "config/loader.h"
 #include "config/template.h"
 #include "core/clock.h"
@@ -55,6 +57,19 @@ static gboolean format_is_too_coarse(const SgHbaseConfig *hbase)
     return FALSE;
 }
 
+/* Readers of the state table parse TIME with strptime(), which takes a colon in %z. */
+static gboolean format_reads_back(const SgHbaseConfig *hbase)
+{
+    g_autofree char *text = format_window(hbase, sg_clock_wall_ms() / SG_SECOND_MS);
+    g_autoptr(GString) pattern = g_string_new(hbase->state_time_format);
+    struct tm tm = { 0 };
+
+    g_string_replace(pattern, "%:z", "%z", 0);
+    const char *end = text && strlen(text) <= 64 ? strptime(text, pattern->str, &tm) : NULL;
+
+    return end && !*end;
+}
+
 static gint32 zone_offset_s(GTimeZone *zone, gint64 time_s)
 {
     return g_time_zone_get_offset(zone,
@@ -88,11 +103,13 @@ static void check_states(const SgSection *section, const SgHbaseConfig *hbase)
                          "1m, 5m or 1h");
     else if (g_str_equal(hbase->state_time_format, "millis"))
         return;
-    else if (format_is_too_coarse(hbase))
-        sg_section_error(section, sg_section_line(section, "state_time_format"),
-                         "state_time_format \"%s\" does not give each window a TIME of its own; "
-                         "write it like %%Y-%%m-%%d %%H:%%M:%%S, or millis",
-                         hbase->state_time_format);
+    else if (format_is_too_coarse(hbase) || !format_reads_back(hbase))
+        sg_section_error(
+            section, sg_section_line(section, "state_time_format"),
+            "state_time_format \"%s\" does not give each window a TIME of its own that "
+            "can be read back; "
+            "write it like %%Y-%%m-%%d %%H:%%M:%%S, or millis",
+            hbase->state_time_format);
     else if (zone_repeats_keys(hbase))
         sg_section_error(section, sg_section_line(section, "state_time_zone"),
                          "state_time_zone repeats an hour when daylight saving ends, so windows "
