@@ -2,10 +2,9 @@
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sysexits.h>
 
 #include "cli/cli.h"
-#include "core/text.h"
+#include "cli/report.h"
 
 static const SgCommand commands[] = {
     { "run", sg_cmd_run, "Run the gateway in the foreground." },
@@ -27,21 +26,6 @@ static const SgCommand commands[] = {
     { NULL },
 };
 
-static int report(const GError *error)
-{
-    gboolean config = g_error_matches(error, SG_ERROR, SG_ERROR_CONFIG);
-    g_auto(GStrv) lines = g_strsplit(error->message, "\n", -1);
-
-    for (char **line = lines; *line; line++) {
-        g_autofree char *safe = sg_text_printable(*line);
-
-        fprintf(stderr, "%s%s\n", config || line != lines ? "" : "saltgate: ", safe);
-    }
-    if (config)
-        return EX_CONFIG;
-    return g_error_matches(error, SG_ERROR, SG_ERROR_USAGE) ? EX_USAGE : EXIT_FAILURE;
-}
-
 int main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
@@ -60,5 +44,5 @@ int main(int argc, char **argv)
     g_free(cli.name);
     g_free(cli.config_path);
     g_strfreev(cli.args);
-    return error ? report(error) : status;
+    return error ? sg_cli_report("saltgate", error) : status;
 }

@@ -1,0 +1,284 @@
+#include "daemon/gateway.h"
+
+#include <malloc.h>
+
+#include "core/clock.h"
+#include "core/error.h"
+#include "daemon/tally.h"
+#include "modbus/poller.h"
+#include "mqtt/subscriber.h"
+
+#define STOP_GRACE_MS (5 * SG_SECOND_MS)
+#define DRAIN_SAMPLE_MS (2 * SG_SECOND_MS)
+
+struct SgGateway {
+    SgConfig *started; /* gives the keys that need a restart */
+    SgConfig *config;
+    gint64 started_ms;
+    SgSink sink;
+    SgSourceContext context;
+    SgBuffer *buffer;
+    SgWriter *writer;
+    SgPoller *poller;
+    SgSubscriber *subscriber; /* only once there is an MQTT link */
+    SgTally *tally;           /* only with a state table */
+
+    gint64 writing_ms; /* when the writer was last seen without a problem */
+    gint64 sample_ms;
+    guint64 sample_queued;
+    double drain_per_second;
+};
+
+static void sink_add(void *buffer, const SgReading *reading)
+{
+    sg_buffer_add(buffer, reading);
+}
+
+static gboolean sink_clock_is_set(void *buffer)
+{
+    return sg_buffer_clock_is_set(buffer);
+}
+
+static gboolean has_mqtt(const SgConfig *config)
+{
+    for (guint i = 0; i < config->links->len; i++) {
+        if (((SgLinkConfig *)config->links->pdata[i])->kind == SG_LINK_MQTT)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean start_writer(SgGateway *gateway, GError **error)
+{
+    if (!gateway->writer)
+        gateway->writer = sg_writer_start(gateway->config, &gateway->started->gateway,
+                                          gateway->buffer, gateway->context.watchdog, error);
+    return gateway->writer != NULL;
+}
+
+static void stop_writer(SgGateway *gateway, gint64 grace_ms)
+{
+    if (gateway->writer)
+        sg_writer_stop(g_steal_pointer(&gateway->writer), grace_ms);
+}
+
+static gboolean apply_tally(SgGateway *gateway, GError **error)
+{
+    if (!gateway->config->hbase.state_table) {
+        g_clear_pointer(&gateway->tally, sg_tally_stop);
+        return TRUE;
+    }
+    if (gateway->tally)
+        sg_tally_collect(gateway->tally);
+    else
+        gateway->tally = sg_tally_start(&gateway->context, &gateway->sink,
+                                        gateway->started->hbase.state_interval_ms, error);
+    return gateway->tally != NULL;
+}
+
+/* Brings every worker in line with the configuration. Fails only for want of threads. */
+static gboolean apply(SgGateway *gateway, GError **error)
+{
+    SgConfig *config = gateway->config;
+
+    sg_log_set_level(config->gateway.log_level);
+    for (guint i = 0; i < config->warnings->len; i++)
+        sg_log(SG_LOG_WARNING, NULL, "%s", (char *)config->warnings->pdata[i]);
+    if (!gateway->subscriber && has_mqtt(config))
+        gateway->subscriber = sg_subscriber_new(&gateway->context);
+    return start_writer(gateway, error) && apply_tally(gateway, error) &&
+           sg_poller_apply(gateway->poller, config, error) &&
+           (!gateway->subscriber || sg_subscriber_apply(gateway->subscriber, config, error));
+}
+
+SgGateway *sg_gateway_start(SgConfig *config, GError **error)
+{
+    SgGateway *gateway = g_new0(SgGateway, 1);
+
+    gateway->started = sg_config_ref(config);
+    gateway->config = sg_config_ref(config);
+    gateway->started_ms = gateway->writing_ms = sg_clock_boot_ms();
+    gateway->context.watchdog = sg_watchdog_new();
+    gateway->context.state_dir = config->gateway.spool_dir;
+    sg_log_set_level(config->gateway.log_level);
+    gateway->buffer = sg_buffer_open(&config->gateway, gateway->context.watchdog, error);
+    if (gateway->buffer) {
+        gateway->sink = (SgSink){ sink_add, sink_clock_is_set, gateway->buffer };
+        gateway->context.roster = sg_roster_new(config->gateway.device_prefix, &gateway->sink);
+        gateway->poller = sg_poller_new(&gateway->context);
+    }
+    if (!gateway->buffer || !apply(gateway, error))
+        g_clear_pointer(&gateway, sg_gateway_stop);
+    malloc_trim(0);
+    return gateway;
+}
+
+static void log_farewell(SgBuffer *buffer)
+{
+    SgBufferStatus status;
+
+    sg_buffer_status(buffer, &status);
+    sg_log(SG_LOG_INFO, NULL,
+           "stopped: %" G_GUINT64_FORMAT " readings stored, %" G_GUINT64_FORMAT
+           " queued, %" G_GUINT64_FORMAT " dropped, %" G_GUINT64_FORMAT " rejected",
+           status.readings.stored, status.readings.queued, status.readings.dropped,
+           status.readings.rejected);
+}
+
+void sg_gateway_stop(SgGateway *gateway)
+{
+    g_clear_pointer(&gateway->tally, sg_tally_stop);
+    g_clear_pointer(&gateway->poller, sg_poller_stop);
+    g_clear_pointer(&gateway->subscriber, sg_subscriber_stop);
+    stop_writer(gateway, STOP_GRACE_MS);
+    if (gateway->buffer)
+        log_farewell(gateway->buffer);
+    g_clear_pointer(&gateway->buffer, sg_buffer_close);
+    sg_roster_free(gateway->context.roster);
+    sg_watchdog_free(gateway->context.watchdog);
+    sg_config_unref(gateway->config);
+    sg_config_unref(gateway->started);
+    g_free(gateway);
+}
+
+static char *describe_change(const SgConfig *before, const SgConfig *after)
+{
+    guint added = 0, changed = 0, unchanged = 0;
+    g_autoptr(GHashTable) old = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (guint i = 0; i < before->devices->len; i++) {
+        SgDeviceConfig *device = before->devices->pdata[i];
+
+        g_hash_table_insert(old, device->id, device);
+    }
+    for (guint i = 0; i < after->devices->len; i++) {
+        const SgDeviceConfig *device = after->devices->pdata[i];
+        const SgDeviceConfig *former = g_hash_table_lookup(old, device->id);
+
+        g_hash_table_remove(old, device->id);
+        if (!former)
+            added++;
+        else if (sg_device_config_equal(former, device))
+            unchanged++;
+        else
+            changed++;
+    }
+    return g_strdup_printf("reloaded: %u devices added, %u changed, %u removed, %u unchanged",
+                           added, changed, g_hash_table_size(old), unchanged);
+}
+
+static gboolean switch_to(SgGateway *gateway, SgConfig *config, GError **error)
+{
+    if (!sg_hbase_config_equal(&gateway->config->hbase, &config->hbase))
+        stop_writer(gateway, 0);
+    sg_config_unref(gateway->config);
+    gateway->config = sg_config_ref(config);
+    return apply(gateway, error);
+}
+
+char *sg_gateway_reload(SgGateway *gateway, GStrv *restart_keys, GError **error)
+{
+    g_autoptr(SgConfig) loaded = sg_config_load(gateway->started->path, error);
+
+    if (!loaded)
+        return NULL;
+    SgConfig *before = sg_config_ref(gateway->config);
+    char *summary = NULL;
+
+    if (switch_to(gateway, loaded, error)) {
+        summary = describe_change(before, loaded);
+        *restart_keys = sg_config_restart_keys(gateway->started, loaded);
+    } else {
+        switch_to(gateway, before, NULL);
+    }
+    sg_config_unref(before);
+    malloc_trim(0);
+    return summary;
+}
+
+static void read_writer(SgGateway *gateway, SgWriterStatus *status)
+{
+    if (gateway->writer)
+        sg_writer_status(gateway->writer, status);
+    else
+        *status = (SgWriterStatus){ .problem = "no thread could be had for the writer; reload" };
+}
+
+static void follow_backlog(SgGateway *gateway, SgSnapshot *snapshot)
+{
+    gint64 passed_ms = snapshot->now_ms - gateway->sample_ms;
+    guint64 queued = snapshot->buffer.readings.queued;
+
+    if (passed_ms >= DRAIN_SAMPLE_MS) {
+        gateway->drain_per_second =
+            ((double)gateway->sample_queued - (double)queued) * 1000 / (double)passed_ms;
+        gateway->sample_ms = snapshot->now_ms;
+        gateway->sample_queued = queued;
+    }
+    if (!*snapshot->writer.problem)
+        gateway->writing_ms = snapshot->now_ms;
+    snapshot->writing_ms = gateway->writing_ms;
+    snapshot->drain_ms = -1;
+    if (gateway->drain_per_second > 0 && !*snapshot->writer.problem)
+        snapshot->drain_ms = (gint64)((double)queued * 1000 / gateway->drain_per_second);
+}
+
+SgSnapshot *sg_gateway_snapshot(SgGateway *gateway)
+{
+    SgSnapshot *snapshot = sg_snapshot_new(sg_roster_list(gateway->context.roster));
+
+    snapshot->gateway = &gateway->started->gateway;
+    snapshot->table = gateway->config->hbase.table;
+    snapshot->now_ms = sg_clock_boot_ms();
+    snapshot->uptime_ms = snapshot->now_ms - gateway->started_ms;
+    snapshot->stuck = sg_watchdog_find_stuck(gateway->context.watchdog, snapshot->now_ms);
+    sg_buffer_status(gateway->buffer, &snapshot->buffer);
+    read_writer(gateway, &snapshot->writer);
+    sg_poller_status(gateway->poller, snapshot->links);
+    if (gateway->subscriber)
+        sg_subscriber_status(gateway->subscriber, snapshot->links);
+    follow_backlog(gateway, snapshot);
+    return snapshot;
+}
+
+SgFlush sg_gateway_flush(SgGateway *gateway)
+{
+    SgWriterStatus writer;
+    SgBufferStatus buffer;
+
+    read_writer(gateway, &writer);
+    sg_buffer_status(gateway->buffer, &buffer);
+    SgFlush flush = { sg_buffer_mark(gateway->buffer), writer.failures, buffer.readings };
+
+    if (gateway->writer)
+        sg_writer_hurry(gateway->writer);
+    return flush;
+}
+
+gboolean sg_gateway_flush_ended(SgGateway *gateway, const SgFlush *flush, GError **error)
+{
+    gboolean reached = sg_buffer_reached(gateway->buffer, flush->mark);
+    g_autofree char *stuck = sg_watchdog_find_stuck(gateway->context.watchdog, sg_clock_boot_ms());
+    SgWriterStatus writer;
+    SgBufferStatus buffer;
+    const char *cause = NULL;
+
+    read_writer(gateway, &writer);
+    sg_buffer_status(gateway->buffer, &buffer);
+    if (reached && buffer.readings.dropped > flush->readings.dropped)
+        cause = buffer.drop_cause;
+    else if (reached && buffer.readings.rejected > flush->readings.rejected)
+        cause = buffer.reject_cause;
+    else if (reached)
+        return TRUE;
+    else if (stuck)
+        cause = "a worker is stuck; restart the gateway";
+    else if (!buffer.clock_is_set)
+        cause = SG_CLOCK_PROBLEM;
+    else if (*writer.problem && (writer.failures != flush->failures || !gateway->writer))
+        cause = writer.problem;
+    if (cause)
+        sg_fail(error, SG_ERROR_FAILED, "not all is in HBase (%" G_GUINT64_FORMAT " queued): %s",
+                buffer.readings.queued, cause);
+    return cause != NULL;
+}

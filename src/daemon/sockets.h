@@ -1,0 +1,18 @@
+/* sockets.h: the control socket and the metrics port. */
+#pragma once
+
+#include "core/net.h"
+
+/* Allows as many descriptors as the system does, and ignores SIGPIPE and the proxy variables, which
+ * Paho would obey. Call it before any thread exists. */
+void sg_socket_prepare_process(void);
+
+/* The rest return a socket, or -1. */
+
+/* Creates the directory, and replaces a socket that nobody answers on. Mode 0660. */
+int sg_socket_listen_unix(const char *path, GError **error);
+
+int sg_socket_listen_tcp(const SgAddress *address, GError **error);
+
+/* Blocking; connecting, and each send or receive, takes at most @timeout_seconds. Keeps errno. */
+int sg_socket_connect_unix(const char *path, int timeout_seconds);

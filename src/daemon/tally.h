@@ -1,0 +1,17 @@
+/* tally.h: the thread that turns the devices' states into rows, each minute and at the end of each
+ * window, and keeps the open windows across restarts. Call from one thread. */
+#pragma once
+
+#include "source/roster.h"
+
+typedef struct SgTally SgTally;
+
+/* Borrows @context and @sink. */
+SgTally *sg_tally_start(const SgSourceContext *context, const SgSink *sink, gint64 interval_ms,
+                        GError **error);
+
+/* Takes the devices' time so far: call it before a reload removes any. */
+void sg_tally_collect(SgTally *tally);
+
+/* Emits and saves the open windows, and frees. Call it while the devices are still listed. */
+void sg_tally_stop(SgTally *tally);
