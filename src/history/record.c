@@ -183,25 +183,3 @@ SgRecord sg_record_unpack(const GString *packed, gsize *at, GArray *cells)
     record.cells = (const SgCell *)cells->data;
     return record;
 }
-
-/* NULL unless there is at least one. */
-static const char *skip_digits(const char *at, const char *end)
-{
-    const char *start = at;
-
-    while (at < end && g_ascii_isdigit(*at))
-        at++;
-    return at > start ? at : NULL;
-}
-
-gboolean sg_is_number(const char *text, gsize bytes)
-{
-    const char *end = text + bytes, *at = text + (bytes > 0 && *text == '-');
-
-    at = at < end && *at == '0' ? at + 1 : skip_digits(at, end);
-    if (at && at < end && *at == '.')
-        at = skip_digits(at + 1, end);
-    if (at && at + 1 < end && (*at == 'e' || *at == 'E'))
-        at = skip_digits(at + 1 + (at[1] == '+' || at[1] == '-'), end);
-    return at == end;
-}

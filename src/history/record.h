@@ -59,6 +59,3 @@ SgRecord sg_record_unpack(const GString *packed, gsize *at, GArray *cells);
 
 /* The time and the device of the record at @at. */
 SgRecord sg_record_peek(const GString *packed, gsize at);
-
-/* Whether @text is a number as JSON writes one; 007 and +1 are not. */
-gboolean sg_is_number(const char *text, gsize bytes);
