@@ -3,13 +3,14 @@
 from .broker import Broker, Publisher
 from .certificates import Certificates
 from .devices import ModbusServer, Unit
-from .gateway import Gateway, program, saltgate
+from .gateway import SANITIZED, Gateway, program, saltgate
 from .hbase import HBase, SqlError, Thrift, bucket_of, row_key
 from .proxy import Proxy
 from .util import ROOT, free_port, listening, unique, wait_until
 
 __all__ = [
     "ROOT",
+    "SANITIZED",
     "Broker",
     "Certificates",
     "Gateway",

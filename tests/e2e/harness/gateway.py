@@ -15,6 +15,9 @@ from .util import ROOT, unique, wait_until
 
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|FATAL): \w+Sanitizer|: runtime error: |-CRITICAL ")
 
+# A sanitizer's memory and threads are not the product's.
+SANITIZED = os.environ.get("SALTGATE_BUILD", "build").endswith("san")
+
 
 def program(name="saltgate"):
     """The path of a built program, in $SALTGATE_BUILD [build]."""
@@ -151,6 +154,14 @@ class Gateway:
         """saltgate() with this configuration."""
         __tracebackhide__ = True
         return saltgate("-c", self.config, *args, **options)
+
+    def memory_kib(self, field="VmRSS"):
+        """A field of the daemon's /proc status, such as VmHWM or RssAnon."""
+        text = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(rf"{field}:\s+(\d+)", text)[1])
+
+    def descriptors(self):
+        return len(os.listdir(f"/proc/{self.process.pid}/fd"))
 
     def log(self):
         """What the daemon has printed, over all its starts."""
