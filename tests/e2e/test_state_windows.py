@@ -3,7 +3,7 @@
 import json
 import time
 
-from harness import Unit, free_port, wait_until
+from harness import Unit, free_port
 
 
 def test_each_state_is_counted_and_a_restart_adds_up(gateway, modbus):
@@ -23,7 +23,8 @@ def test_each_state_is_counted_and_a_restart_adds_up(gateway, modbus):
         launched = time.monotonic()
         site.start()
         ready = time.monotonic()
-        wait_until(lambda: site.status()["readings"]["stored"] and time.monotonic() > ready + 3)
+        site.wait_stored(1)
+        time.sleep(3)
         least += time.monotonic() - ready
         site.stop()
         most += time.monotonic() - launched
