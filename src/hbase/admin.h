@@ -22,6 +22,9 @@ typedef struct {
     GHashTable *attributes; /* text to text, owning both; read, and never sent */
 } SgDescriptor;
 
+/* @table without "default:". */
+const char *sg_table_short_name(const char *table);
+
 /* Has no family yet. */
 SgDescriptor *sg_descriptor_new(const char *table);
 void sg_descriptor_free(SgDescriptor *descriptor);

@@ -1,5 +1,6 @@
 /* client.h: HBase's Thrift2 calls. One thread per client. Every call has a deadline and connects
- * if it must; after a fault the connection is dropped, and the next call tries the next server. */
+ * if it must; after a fault the connection is dropped, and the call tries each other server once.
+ */
 #pragma once
 
 #include "config/config.h"
@@ -13,6 +14,7 @@ typedef enum {
     SG_HBASE_ERROR_CANCELLED,
     SG_HBASE_ERROR_EXISTS, /* see admin.h */
     SG_HBASE_ERROR_FRAMED, /* likewise */
+    SG_HBASE_ERROR_TABLE,  /* found to be missing or disabled */
 } SgHbaseError;
 
 GQuark sg_hbase_error_quark(void);
@@ -25,8 +27,9 @@ void sg_client_free(SgClient *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgClient, sg_client_free)
 
 /* After a call on @table failed with @error: asks the server what is wrong, and rewrites the
- * message as a cause and a cure (Thrift1, framing, a missing or disabled table, and so on). */
-void sg_client_diagnose(SgClient *client, const char *table, GError **error);
+ * message as a cause and a cure (Thrift1, framing, a missing or disabled table, and so on).
+ * FALSE if the server and the table seem sound, so that the request itself may be at fault. */
+gboolean sg_client_diagnose(SgClient *client, const char *table, GError **error);
 
 /* Borrowed bytes. */
 typedef struct {
@@ -37,8 +40,10 @@ typedef struct {
 typedef struct {
     SgSlice qualifier;
     SgSlice value;
-    gint64 timestamp_ms;
+    gint64 timestamp_ms; /* in a put, SG_SERVER_TIME for all of a row's cells or for none */
 } SgRowCell;
+
+#define SG_SERVER_TIME G_MININT64
 
 /* A row of one family. One that a get did not find has an empty key. */
 typedef struct {

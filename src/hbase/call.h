@@ -1,0 +1,66 @@
+/* call.h: the course of one Thrift2 call, for the files that implement client.h and admin.h, and
+ * what the writer needs of a client beyond those. */
+#pragma once
+
+#include "core/watchdog.h"
+#include "hbase/wire.h"
+
+/* As sg_client_new(), but connections come from @dial. */
+SgClient *sg_client_new_dialing(const SgHbaseConfig *config, int cancel_fd, SgDial dial);
+const SgHbaseConfig *sg_client_config(const SgClient *client);
+
+/* Every wait is promised to @pulse, which is borrowed. */
+void sg_client_set_pulse(SgClient *client, SgPulse *pulse);
+
+/* The time that each later call gets on each server, in place of `timeout`. Returns the last. */
+gint64 sg_client_set_patience(SgClient *client, gint64 patience_ms);
+
+/* An open connection holds one of the server's few threads. The next call connects again. */
+void sg_client_hang_up(SgClient *client);
+
+/* Hangs up, and leaves the server of the last call for the next one. */
+void sg_client_move_on(SgClient *client);
+
+/* "host:port" of the server that the last call reached, or else tried first. */
+const char *sg_client_server(const SgClient *client);
+
+/* What the last SG_HBASE_ERROR_CONNECTION came from. */
+typedef struct {
+    SgStreamError kind;
+    gboolean greeting; /* the call was sg_client_greet() */
+    gboolean idle;     /* closed after it had worked: a new connection is all that it takes */
+} SgBreak;
+
+SgBreak sg_client_last_break(const SgClient *client);
+
+/* Succeeds if any Thrift server answers. It does not involve HBase itself. */
+gboolean sg_client_greet(SgClient *client, GError **error);
+
+/* Whether the server of the last call answers in this dialect. */
+gboolean sg_client_try_dialect(SgClient *client, SgTransportKind transport,
+                               SgProtocolKind protocol);
+
+/* Whether @error, which may be NULL, is a refusal that mentions @sign, such as a Java class. */
+gboolean sg_refusal_names(const GError *error, const char *sign);
+
+/* Reads a call's result. It may run again for a second server, so it starts by clearing @data. */
+typedef struct {
+    ThriftType type;
+    void (*read)(SgWire *wire, void *data);
+    void *data;
+} SgResult;
+
+/* Starts a request; the caller writes its arguments. @method is static. */
+SgWire *sg_call_begin(SgClient *client, const char *method);
+
+/* Sends the request and reads the reply, on each server in turn until one answers. @result is NULL
+ * for a method without one. */
+gboolean sg_call_finish(SgClient *client, const SgResult *result, GError **error);
+
+/* The halves of sg_call_finish(), so that several requests of one method without a result can be
+ * under way. Nothing is retried, and any failure ends them all. */
+gboolean sg_call_send(SgClient *client, GError **error);
+gboolean sg_call_receive(SgClient *client, GError **error);
+
+/* FALSE if sg_call_receive() would still wait after @wait_ms. */
+gboolean sg_call_await(SgClient *client, gint64 wait_ms);
