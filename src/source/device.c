@@ -178,6 +178,18 @@ void sg_device_report(SgDevice *device, SgReadingKind kind, gint64 time_ms, gint
     g_mutex_unlock(&device->lock);
 }
 
+void sg_device_record(SgDevice *device, gint64 time_ms, gint64 boot_ms, const GString *cells)
+{
+    const SgReading reading = {
+        device->schema, SG_READING_TIMED, time_ms, boot_ms, cells->str, cells->len,
+    };
+
+    device->sink->add(device->sink->data, &reading);
+    g_mutex_lock(&device->lock);
+    remember(device, &reading);
+    g_mutex_unlock(&device->lock);
+}
+
 void sg_device_seen(SgDevice *device)
 {
     g_mutex_lock(&device->lock);

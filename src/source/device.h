@@ -39,6 +39,9 @@ SgSchema *sg_device_schema(const SgDevice *device);
 void sg_device_report(SgDevice *device, SgReadingKind kind, gint64 time_ms, gint64 boot_ms,
                       const GString *cells);
 
+/* Passes on a reading with a time of its own that says nothing of the device's present state. */
+void sg_device_record(SgDevice *device, gint64 time_ms, gint64 boot_ms, const GString *cells);
+
 /* The device is alive, with nothing to report: ends SG_DEVICE_OFFLINE and SG_DEVICE_WAITING. */
 void sg_device_seen(SgDevice *device);
 

@@ -1,0 +1,412 @@
+#include "mqtt/client.h"
+
+#include <MQTTAsync.h>
+#include <poll.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "core/clock.h"
+#include "core/error.h"
+#include "mqtt/dial.h"
+
+#define ANSWER_MS (15 * SG_SECOND_MS)
+#define FAREWELL_MS 1500
+#define KEEPALIVE_S 20
+#define IN_FLIGHT_MAX 65535
+/* The most that some hosted brokers take in one packet. */
+#define FILTERS_PER_PACKET 8
+
+/* One packet of a subscription. */
+typedef struct {
+    SgMqtt *mqtt;
+    guint count;
+    gboolean refused[FILTERS_PER_PACKET];
+} Packet;
+
+struct SgMqtt {
+    SgMqttOptions options;
+    gboolean mqtt5;
+    MQTTAsync paho;
+    Packet *packets; /* Paho may point at them until it is destroyed */
+
+    /* Written by Paho's threads, which then write to event_fd. */
+    int event_fd;
+    atomic_int pending; /* answers that are awaited */
+    atomic_int reason;  /* the broker's, for refusing or ending the connection */
+    atomic_bool ended;
+};
+
+/* Paho starts and ends its threads with its first and last client, and is not safe against another
+ * thread meanwhile. One client that never connects keeps them. */
+static gpointer start_paho(gpointer unused)
+{
+    static MQTTAsync keeper;
+    /* OpenSSL starts by itself when TLS is used; Paho would start it always. */
+    MQTTAsync_init_options options = MQTTAsync_init_options_initializer;
+
+    /* Paho would send even mqtt:// through these, whatever no_proxy says. */
+    g_unsetenv("http_proxy");
+    g_unsetenv("https_proxy");
+    MQTTAsync_global_init(&options);
+    MQTTAsync_create(&keeper, "", "keeper", MQTTCLIENT_PERSISTENCE_NONE, NULL);
+    return keeper;
+}
+
+static void answered(SgMqtt *mqtt)
+{
+    mqtt->pending--;
+    eventfd_write(mqtt->event_fd, 1);
+}
+
+static void ended(SgMqtt *mqtt, int reason)
+{
+    if (reason > 0)
+        mqtt->reason = reason;
+    mqtt->ended = TRUE;
+    eventfd_write(mqtt->event_fd, 1);
+}
+
+static void on_done(void *mqtt, MQTTAsync_successData *response)
+{
+    answered(mqtt);
+}
+
+static void on_done5(void *mqtt, MQTTAsync_successData5 *response)
+{
+    answered(mqtt);
+}
+
+static void on_failed(void *mqtt, MQTTAsync_failureData *response)
+{
+    ended(mqtt, response->code);
+}
+
+static void on_failed5(void *mqtt, MQTTAsync_failureData5 *response)
+{
+    ended(mqtt, response->code);
+}
+
+static void on_lost(void *mqtt, char *cause)
+{
+    ended(mqtt, 0);
+}
+
+static void on_dismissed(void *mqtt, MQTTProperties *properties, enum MQTTReasonCodes reason)
+{
+    ended(mqtt, reason);
+}
+
+static void on_suback(void *data, MQTTAsync_successData *response)
+{
+    Packet *packet = data;
+
+    for (guint i = 0; packet->count > 1 && i < packet->count; i++)
+        packet->refused[i] = response->alt.qosList[i] >= MQTT_BAD_SUBSCRIBE;
+    answered(packet->mqtt);
+}
+
+static void on_suback5(void *data, MQTTAsync_successData5 *response)
+{
+    Packet *packet = data;
+    guint count = MIN(packet->count, (guint)response->alt.sub.reasonCodeCount);
+
+    for (guint i = 0; count > 1 && i < count; i++)
+        packet->refused[i] = response->alt.sub.reasonCodes[i] >= MQTT_BAD_SUBSCRIBE;
+    answered(packet->mqtt);
+}
+
+/* Paho calls the refusal of a packet's only filter a failure. */
+static void subscribe_failed(Packet *packet, gboolean refused)
+{
+    packet->refused[0] = refused;
+    if (refused)
+        answered(packet->mqtt);
+    else
+        ended(packet->mqtt, 0);
+}
+
+static void on_subscribe_failed(void *packet, MQTTAsync_failureData *response)
+{
+    subscribe_failed(packet, response->code == MQTT_BAD_SUBSCRIBE);
+}
+
+static void on_subscribe_failed5(void *packet, MQTTAsync_failureData5 *response)
+{
+    subscribe_failed(packet, response->reasonCode >= MQTT_BAD_SUBSCRIBE);
+}
+
+static int on_message(void *data, char *topic, int topic_bytes, MQTTAsync_message *arrived)
+{
+    const SgMqtt *mqtt = data;
+    const SgMessage message = {
+        /* A topic with a NUL is against the protocol, and must not pass for its first part. */
+        .topic = topic_bytes == 0 || strlen(topic) == (gsize)topic_bytes ? topic : "",
+        .payload = { arrived->payloadlen > 0 ? arrived->payload : "", arrived->payloadlen },
+        .retained = arrived->retained,
+        .wall_ms = sg_clock_wall_ms(),
+        .boot_ms = sg_clock_boot_ms(),
+    };
+
+    mqtt->options.receive(&message, mqtt->options.data);
+    MQTTAsync_freeMessage(&arrived);
+    MQTTAsync_free(topic);
+    /* Anything else would have Paho acknowledge it all the same, and queue without limit. */
+    return TRUE;
+}
+
+static MQTTAsync_responseOptions expect_answer(SgMqtt *mqtt)
+{
+    MQTTAsync_responseOptions response = MQTTAsync_responseOptions_initializer;
+
+    mqtt->pending++;
+    response.context = mqtt;
+    response.onSuccess = mqtt->mqtt5 ? NULL : on_done;
+    response.onFailure = mqtt->mqtt5 ? NULL : on_failed;
+    response.onSuccess5 = mqtt->mqtt5 ? on_done5 : NULL;
+    response.onFailure5 = mqtt->mqtt5 ? on_failed5 : NULL;
+    return response;
+}
+
+static void check_call(SgMqtt *mqtt, int status)
+{
+    if (status != MQTTASYNC_SUCCESS)
+        ended(mqtt, 0);
+}
+
+static gboolean fail_ended(const SgMqtt *mqtt, GError **error)
+{
+    if (mqtt->reason)
+        return sg_fail(error, SG_ERROR_FAILED, "%s", sg_dial_refusal(mqtt->reason));
+    return sg_fail(error, SG_ERROR_FAILED, "the connection was closed");
+}
+
+static gboolean await_answers(SgMqtt *mqtt, gint64 wait_ms, int cancel_fd, GError **error)
+{
+    eventfd_t events;
+
+    while (mqtt->pending > 0 && !mqtt->ended) {
+        if (!sg_net_wait(mqtt->event_fd, POLLIN, sg_clock_boot_ms() + wait_ms, cancel_fd, error))
+            return FALSE;
+        eventfd_read(mqtt->event_fd, &events);
+    }
+    return mqtt->pending == 0 || fail_ended(mqtt, error);
+}
+
+static const char *status_topic(const SgMqtt *mqtt)
+{
+    return mqtt->options.visitor ? NULL : mqtt->options.link->status_topic;
+}
+
+static void add_property(MQTTProperties *properties, enum MQTTPropertyCodes code, guint32 value)
+{
+    MQTTProperty property = { code };
+
+    if (MQTTProperty_getType(code) == MQTTPROPERTY_TYPE_TWO_BYTE_INTEGER)
+        property.value.integer2 = value;
+    else
+        property.value.integer4 = value;
+    MQTTProperties_add(properties, &property);
+}
+
+static void ask_for_session(const SgMqtt *mqtt, MQTTAsync_connectOptions *options,
+                            MQTTProperties *properties)
+{
+    options->MQTTVersion = mqtt->mqtt5 ? MQTTVERSION_5 : MQTTVERSION_3_1_1;
+    options->cleansession = !mqtt->mqtt5 && mqtt->options.visitor;
+    options->cleanstart = mqtt->mqtt5 && mqtt->options.visitor;
+    if (!mqtt->mqtt5)
+        return;
+    if (!mqtt->options.visitor)
+        add_property(properties, MQTTPROPERTY_CODE_SESSION_EXPIRY_INTERVAL, G_MAXUINT32);
+    add_property(properties, MQTTPROPERTY_CODE_RECEIVE_MAXIMUM, IN_FLIGHT_MAX);
+    add_property(properties, MQTTPROPERTY_CODE_MAXIMUM_PACKET_SIZE, SG_MQTT_PACKET_MAX_BYTES);
+    options->connectProperties = properties;
+}
+
+static int send_connect(SgMqtt *mqtt, const char *password)
+{
+    const SgLinkConfig *link = mqtt->options.link;
+    const MQTTAsync_responseOptions response = expect_answer(mqtt);
+    MQTTAsync_connectOptions options = MQTTAsync_connectOptions_initializer;
+    MQTTAsync_willOptions will = MQTTAsync_willOptions_initializer;
+    MQTTAsync_SSLOptions tls = MQTTAsync_SSLOptions_initializer;
+    MQTTProperties properties = MQTTProperties_initializer;
+
+    will.topicName = status_topic(mqtt);
+    will.message = "offline";
+    will.retained = will.qos = 1;
+    tls.trustStore = link->tls_files.ca_file;
+    tls.keyStore = link->tls_files.cert_file;
+    tls.privateKey = link->tls_files.key_file;
+    tls.privateKeyPassword = ""; /* or OpenSSL would ask at the terminal */
+    tls.verify = TRUE;
+    options.will = will.topicName ? &will : NULL;
+    options.ssl = link->tls ? &tls : NULL;
+    options.keepAliveInterval = KEEPALIVE_S;
+    options.username = link->username;
+    options.binarypwd.data = password;
+    options.binarypwd.len = password ? (int)strlen(password) : 0;
+    options.context = mqtt;
+    options.onSuccess = response.onSuccess;
+    options.onFailure = response.onFailure;
+    options.onSuccess5 = response.onSuccess5;
+    options.onFailure5 = response.onFailure5;
+    ask_for_session(mqtt, &options, &properties);
+    int status = MQTTAsync_connect(mqtt->paho, &options);
+
+    MQTTProperties_free(&properties);
+    return status;
+}
+
+/* A client serves one connection, so that nothing which was queued on it outlives it. */
+static gboolean open_client(SgMqtt *mqtt, const SgDial *dial, GError **error)
+{
+    MQTTAsync_createOptions options = MQTTAsync_createOptions_initializer;
+    g_autofree char *client_id = mqtt->options.visitor
+                                     ? g_strdup_printf("saltgateprobe%08x", g_random_int())
+                                     : g_strdup(mqtt->options.link->client_id);
+
+    options.MQTTVersion = mqtt->mqtt5 ? MQTTVERSION_5 : MQTTVERSION_3_1_1;
+    options.maxBufferedMessages = IN_FLIGHT_MAX;
+    int status = MQTTAsync_createWithOptions(&mqtt->paho, dial->uri, client_id,
+                                             MQTTCLIENT_PERSISTENCE_NONE, NULL, &options);
+
+    if (status == MQTTASYNC_SUCCESS) {
+        MQTTAsync_setCallbacks(mqtt->paho, mqtt, on_lost, on_message, NULL);
+        MQTTAsync_setDisconnected(mqtt->paho, mqtt, on_dismissed);
+        status = send_connect(mqtt, dial->password);
+    }
+    if (status != MQTTASYNC_SUCCESS)
+        return sg_fail(error, SG_ERROR_FAILED, "%s", MQTTAsync_strerror(status));
+    return await_answers(mqtt, ANSWER_MS, mqtt->options.cancel_fd, error);
+}
+
+static void client_free(SgMqtt *mqtt)
+{
+    if (mqtt->paho)
+        MQTTAsync_destroy(&mqtt->paho);
+    if (mqtt->event_fd >= 0)
+        close(mqtt->event_fd);
+    g_free(mqtt->packets);
+    g_free(mqtt);
+}
+
+static SgMqtt *connect_as(const SgMqttOptions *options, const SgDial *dial, gboolean mqtt5,
+                          GError **error)
+{
+    SgMqtt *mqtt = g_new0(SgMqtt, 1);
+    g_autoptr(GError) failure = NULL;
+
+    mqtt->options = *options;
+    mqtt->mqtt5 = mqtt5;
+    mqtt->event_fd = sg_net_move_high(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+    if (mqtt->event_fd < 0)
+        sg_fail_errno(&failure, "eventfd");
+    else if (open_client(mqtt, dial, &failure))
+        return mqtt;
+    int reason = mqtt->reason;
+    gboolean closed = mqtt->ended;
+
+    client_free(mqtt);
+    if (mqtt5 && sg_dial_refuses_version(reason))
+        return connect_as(options, dial, FALSE, error);
+    if (closed && !reason)
+        sg_dial_explain_close(options->link, options->cancel_fd, error);
+    else
+        g_propagate_error(error, g_steal_pointer(&failure));
+    return NULL;
+}
+
+SgMqtt *sg_mqtt_connect(const SgMqttOptions *options, GError **error)
+{
+    static GOnce paho = G_ONCE_INIT;
+    g_autoptr(SgDial) dial = sg_dial(options->link, options->cancel_fd, error);
+
+    if (!dial)
+        return NULL;
+    g_once(&paho, start_paho, NULL);
+    return connect_as(options, dial, options->link->mqtt5, error);
+}
+
+void sg_mqtt_close(SgMqtt *mqtt)
+{
+    if (!mqtt)
+        return;
+    if (status_topic(mqtt) && !mqtt->ended) {
+        /* At QoS 0 the answer is that it was written, so no broker is waited for. */
+        MQTTAsync_responseOptions response = expect_answer(mqtt);
+
+        check_call(mqtt, MQTTAsync_send(mqtt->paho, status_topic(mqtt), strlen("offline"),
+                                        "offline", 0, TRUE, &response));
+        await_answers(mqtt, FAREWELL_MS, -1, NULL);
+    }
+    client_free(mqtt);
+}
+
+static void send_subscribe(SgMqtt *mqtt, Packet *packet, char *const *filters)
+{
+    MQTTAsync_responseOptions response = expect_answer(mqtt);
+    int qos[FILTERS_PER_PACKET];
+
+    for (guint i = 0; i < packet->count; i++)
+        qos[i] = 1;
+    response.context = packet;
+    response.onSuccess = mqtt->mqtt5 ? NULL : on_suback;
+    response.onFailure = mqtt->mqtt5 ? NULL : on_subscribe_failed;
+    response.onSuccess5 = mqtt->mqtt5 ? on_suback5 : NULL;
+    response.onFailure5 = mqtt->mqtt5 ? on_subscribe_failed5 : NULL;
+    check_call(mqtt, MQTTAsync_subscribeMany(mqtt->paho, packet->count, filters, qos, &response));
+}
+
+gboolean sg_mqtt_subscribe(SgMqtt *mqtt, const GPtrArray *filters, GPtrArray *refused,
+                           GError **error)
+{
+    mqtt->packets = g_renew(Packet, mqtt->packets, filters->len / FILTERS_PER_PACKET + 1);
+    for (guint i = 0; i < filters->len; i += FILTERS_PER_PACKET) {
+        Packet *packet = &mqtt->packets[i / FILTERS_PER_PACKET];
+
+        *packet = (Packet){ mqtt, MIN(filters->len - i, FILTERS_PER_PACKET) };
+        send_subscribe(mqtt, packet, (char **)filters->pdata + i);
+    }
+    if (!await_answers(mqtt, ANSWER_MS, mqtt->options.cancel_fd, error))
+        return FALSE;
+    for (guint i = 0; i < filters->len; i++) {
+        if (mqtt->packets[i / FILTERS_PER_PACKET].refused[i % FILTERS_PER_PACKET])
+            g_ptr_array_add(refused, g_strdup(filters->pdata[i]));
+    }
+    return TRUE;
+}
+
+gboolean sg_mqtt_unsubscribe(SgMqtt *mqtt, const GPtrArray *filters, GError **error)
+{
+    for (guint i = 0; i < filters->len; i += FILTERS_PER_PACKET) {
+        MQTTAsync_responseOptions response = expect_answer(mqtt);
+
+        check_call(mqtt,
+                   MQTTAsync_unsubscribeMany(mqtt->paho, MIN(filters->len - i, FILTERS_PER_PACKET),
+                                             (char **)filters->pdata + i, &response));
+    }
+    return await_answers(mqtt, ANSWER_MS, mqtt->options.cancel_fd, error);
+}
+
+void sg_mqtt_announce(SgMqtt *mqtt)
+{
+    if (status_topic(mqtt))
+        MQTTAsync_send(mqtt->paho, status_topic(mqtt), strlen("online"), "online", 1, TRUE, NULL);
+}
+
+void sg_mqtt_request(SgMqtt *mqtt, const char *topic, const char *payload)
+{
+    MQTTAsync_send(mqtt->paho, topic, strlen(payload), payload, 0, FALSE, NULL);
+}
+
+gboolean sg_mqtt_idle(SgMqtt *mqtt, gint64 deadline_ms, int wake_fd, GError **error)
+{
+    eventfd_t events;
+
+    if (!mqtt->ended && sg_net_wait(mqtt->event_fd, POLLIN, deadline_ms, wake_fd, NULL))
+        eventfd_read(mqtt->event_fd, &events);
+    /* This takes the mutex that Paho holds during a callback. */
+    return (MQTTAsync_isConnected(mqtt->paho) && !mqtt->ended) || fail_ended(mqtt, error);
+}

@@ -1,0 +1,47 @@
+/* client.h: one connection to a broker, on Paho's MQTTAsync. Call from one thread. Every wait has a
+ * deadline, and ends with SG_ERROR_CANCELLED once the cancel descriptor is readable. */
+#pragma once
+
+#include "config/config.h"
+#include "mqtt/message.h"
+
+/* The longest that one call waits. */
+#define SG_MQTT_WAIT_MAX_MS 40000
+
+/* An MQTT 5 broker is asked to keep larger packets to itself, as Paho would hold each twice. */
+#define SG_MQTT_PACKET_MAX_BYTES (4 * 1024 * 1024)
+
+typedef struct SgMqtt SgMqtt;
+
+typedef struct {
+    const SgLinkConfig *link; /* borrowed */
+    /* A visitor has a client id of its own, leaves no session, and keeps off the status topic. */
+    gboolean visitor;
+    int cancel_fd; /* or -1 */
+    /* Runs on Paho's one thread for all connections. The message is acknowledged on return. */
+    void (*receive)(const SgMessage *message, void *data);
+    void *data;
+} SgMqttOptions;
+
+/* Returns once the broker has accepted us; messages may arrive before that. A broker that refuses
+ * MQTT 5 is spoken to in 3.1.1. */
+SgMqtt *sg_mqtt_connect(const SgMqttOptions *options, GError **error);
+
+/* Says "offline" on the status topic, and disconnects. No message is received after it. */
+void sg_mqtt_close(SgMqtt *mqtt);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgMqtt, sg_mqtt_close)
+
+/* At QoS 1. Adds a copy of each filter that the broker refuses to @refused. */
+gboolean sg_mqtt_subscribe(SgMqtt *mqtt, const GPtrArray *filters, GPtrArray *refused,
+                           GError **error);
+gboolean sg_mqtt_unsubscribe(SgMqtt *mqtt, const GPtrArray *filters, GError **error);
+
+/* Says "online" on the status topic, if there is one. */
+void sg_mqtt_announce(SgMqtt *mqtt);
+
+/* At QoS 0 and not retained, so that a request is delivered now or never. */
+void sg_mqtt_request(SgMqtt *mqtt, const char *topic, const char *payload);
+
+/* Sleeps until boot time @deadline_ms, or until @wake_fd is readable. FALSE if the connection is
+ * lost. It hangs for as long as any connection's receive() does. */
+gboolean sg_mqtt_idle(SgMqtt *mqtt, gint64 deadline_ms, int wake_fd, GError **error);

@@ -1,0 +1,117 @@
+#include "mqtt/dial.h"
+
+#include <MQTTReasonCodes.h>
+#include <netdb.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "core/clock.h"
+#include "core/error.h"
+#include "mqtt/payload.h"
+
+#define CONNECT_MS (10 * SG_SECOND_MS)
+
+/* The return codes of an MQTT 3.1.1 CONNACK. */
+enum { OLD_BAD_VERSION = 1, OLD_BAD_ID, OLD_UNAVAILABLE, OLD_BAD_LOGIN, OLD_NOT_AUTHORIZED };
+
+void sg_dial_free(SgDial *dial)
+{
+    if (!dial)
+        return;
+    g_free(dial->uri);
+    g_free(dial->password);
+    g_free(dial);
+}
+
+/* The password is the file's first line. */
+static char *read_password(const char *path, GError **error)
+{
+    g_autofree char *text = NULL;
+
+    if (!g_file_get_contents(path, &text, NULL, error)) {
+        g_prefix_error(error, "password_file: ");
+        return NULL;
+    }
+    const char *line = g_str_has_prefix(text, SG_BYTE_ORDER_MARK) ? g_utf8_next_char(text) : text;
+
+    return g_strndup(line, strcspn(line, "\r\n"));
+}
+
+static char *peer_address(int fd, guint16 port, GError **error)
+{
+    struct sockaddr_storage peer;
+    socklen_t bytes = sizeof peer;
+    char host[NI_MAXHOST];
+
+    if (getpeername(fd, (struct sockaddr *)&peer, &bytes) != 0 ||
+        getnameinfo((struct sockaddr *)&peer, bytes, host, sizeof host, NULL, 0, NI_NUMERICHOST)) {
+        sg_fail_errno(error, "the broker hung up at once");
+        return NULL;
+    }
+    return sg_address_format(&(SgAddress){ host, port });
+}
+
+static int reach(const SgLinkConfig *link, int cancel_fd, GError **error)
+{
+    return sg_net_connect(&link->address, sg_clock_boot_ms() + CONNECT_MS, cancel_fd, error);
+}
+
+SgDial *sg_dial(const SgLinkConfig *link, int cancel_fd, GError **error)
+{
+    g_autoptr(SgDial) dial = g_new0(SgDial, 1);
+
+    if (link->password_file && !(dial->password = read_password(link->password_file, error)))
+        return NULL;
+    int fd = reach(link, cancel_fd, error);
+
+    if (fd < 0)
+        return NULL;
+    /* With TLS, Paho needs the name, to check it against the certificate. */
+    g_autofree char *address =
+        link->tls ? sg_address_format(&link->address) : peer_address(fd, link->address.port, error);
+
+    close(fd);
+    if (!address)
+        return NULL;
+    dial->uri = g_strconcat(link->tls ? "ssl://" : "tcp://", address, NULL);
+    return g_steal_pointer(&dial);
+}
+
+gboolean sg_dial_refuses_version(int reason)
+{
+    return reason == OLD_BAD_VERSION || reason == MQTTREASONCODE_UNSUPPORTED_PROTOCOL_VERSION;
+}
+
+const char *sg_dial_refusal(int reason)
+{
+    switch (reason) {
+    case OLD_BAD_VERSION:
+    case MQTTREASONCODE_UNSUPPORTED_PROTOCOL_VERSION:
+        return "the broker refuses MQTT 3.1.1; set version = 5, or upgrade the broker";
+    case OLD_BAD_ID:
+    case MQTTREASONCODE_CLIENT_IDENTIFIER_NOT_VALID:
+        return "the broker refuses the client id; set client_id to one that it takes";
+    case OLD_BAD_LOGIN:
+    case OLD_NOT_AUTHORIZED:
+    case MQTTREASONCODE_BAD_USER_NAME_OR_PASSWORD:
+    case MQTTREASONCODE_NOT_AUTHORIZED:
+        return "not authorized by the broker; check username and password_file, and that this "
+               "user may write to status_topic";
+    case MQTTREASONCODE_SESSION_TAKEN_OVER:
+        return "another client uses the same client id; give each gateway its own client_id";
+    case MQTTREASONCODE_RETAIN_NOT_SUPPORTED:
+        return "the broker has no retained messages; leave status_topic empty";
+    case OLD_UNAVAILABLE:
+        return "the broker is unavailable";
+    default:
+        return MQTTReasonCode_toString(reason) ?: "the broker refuses the connection";
+    }
+}
+
+void sg_dial_explain_close(const SgLinkConfig *link, int cancel_fd, GError **error)
+{
+    sg_fail(error, SG_ERROR_FAILED, "the server closed the connection without an answer; %s%s",
+            link->tls ? "if it asks for a client certificate, check cert_file and key_file"
+                      : "if this is its TLS port, write mqtts://",
+            link->mqtt5 ? "; if it is an old broker, set version = 3.1.1" : "");
+}

@@ -1,0 +1,27 @@
+/* member.h: one MQTT device at run time: whether it is alive, and when it is polled. Times are on
+ * the boot clock unless named otherwise. One thread at a time. */
+#pragma once
+
+#include "source/roster.h"
+
+typedef struct SgMember SgMember;
+
+/* Lists the device in @roster, which is borrowed. NULL if @id cannot be stored. */
+SgMember *sg_member_new(SgRoster *roster, SgDeviceConfig *config, const char *id, gint64 now_ms);
+void sg_member_free(SgMember *member);
+
+SgDevice *sg_member_device(const SgMember *member);
+
+/* The device has just spoken; the caller gives the SgDevice its new state. */
+void sg_member_heard(SgMember *member, gint64 now_ms);
+
+/* A retained message shows that it spoke at @then_ms. */
+void sg_member_heard_earlier(SgMember *member, gint64 then_ms, gint64 now_ms);
+
+/* What its availability topic says. */
+void sg_member_set_available(SgMember *member, gboolean available, gint64 now_ms);
+
+/* Notices silence, counts missed polls and, if @connected, adds the topic and the payload of a
+ * request that is due to @requests. Returns the milliseconds until it must be called again. */
+gint64 sg_member_tick(SgMember *member, gint64 now_ms, gint64 wall_ms, gboolean connected,
+                      GPtrArray *requests);

@@ -1,0 +1,194 @@
+#include "mqtt/value.h"
+
+#include <math.h>
+
+#include "core/clock.h"
+#include "core/reading.h"
+#include "core/timestamp.h"
+
+#define YEAR_2020_MS G_GINT64_CONSTANT(1577836800000)
+#define YEAR_2100_MS G_GINT64_CONSTANT(4102444800000)
+#define EPOCH_SECONDS_BELOW 1e11
+
+static const char *const true_words[] = { "true", "on", NULL };
+static const char *const false_words[] = { "false", "off", NULL };
+static const char *const online_words[] = { "online", "true", "on", "1", "connected", NULL };
+static const char *const offline_words[] = {
+    "offline", "false", "off", "0", "disconnected", "lost", NULL,
+};
+static const char *const empty_words[] = {
+    "", "null", "nan", "-nan", "inf", "+inf", "-inf", "infinity", "+infinity", "-infinity", NULL,
+};
+
+SgSpan sg_span_trim(SgSpan span)
+{
+    while (span.bytes > 0 && g_ascii_isspace(span.text[0]))
+        span = (SgSpan){ span.text + 1, span.bytes - 1 };
+    while (span.bytes > 0 &&
+           (g_ascii_isspace(span.text[span.bytes - 1]) || span.text[span.bytes - 1] == '\0'))
+        span.bytes--;
+    return span;
+}
+
+static gboolean is_one_of(SgSpan value, const char *const *words)
+{
+    for (; words && *words; words++) {
+        if (strlen(*words) == value.bytes &&
+            g_ascii_strncasecmp(*words, value.text, value.bytes) == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+typedef enum {
+    NO_NUMBER,
+    STORED_FORM, /* such as -21.5: as sg_decimal_format() would write it */
+    OTHER_FORM,  /* such as +021.50 or 2e1 */
+} Form;
+
+static const char *skip_digits(const char *at, const char *end)
+{
+    while (at < end && g_ascii_isdigit(*at))
+        at++;
+    return at;
+}
+
+static const char *skip_sign(const char *at, const char *end)
+{
+    return at + (at < end && (*at == '-' || *at == '+'));
+}
+
+static Form number_form(SgSpan value)
+{
+    const char *end = value.text + value.bytes;
+    const char *whole = skip_sign(value.text, end);
+    const char *point = skip_digits(whole, end);
+    const char *at = point < end && *point == '.' ? skip_digits(point + 1, end) : point;
+
+    if (point == whole && at <= point + 1)
+        return NO_NUMBER;
+    if (at < end) {
+        const char *power = skip_sign(at + 1, end);
+
+        return (*at == 'e' || *at == 'E') && power < end && skip_digits(power, end) == end
+                   ? OTHER_FORM
+                   : NO_NUMBER;
+    }
+    gboolean padded = *whole == '0' && (point > whole + 1 || (at == point && whole > value.text));
+    gboolean loose_end = at > point && (at[-1] == '0' || at[-1] == '.');
+
+    return value.text[0] == '+' || point == whole || padded || loose_end ? OTHER_FORM : STORED_FORM;
+}
+
+static double number_as_double(SgSpan number)
+{
+    char text[SG_DECIMAL_TEXT_BYTES];
+
+    if (number.bytes >= sizeof text)
+        return NAN;
+    *(char *)mempcpy(text, number.text, number.bytes) = '\0';
+    return g_ascii_strtod(text, NULL);
+}
+
+/* More digits than 64 bits hold are rounded as a double would be. */
+static gboolean number_as_decimal(SgSpan number, SgDecimal *decimal)
+{
+    return sg_decimal_parse(number.text, number.bytes, decimal) ||
+           sg_decimal_from_float(number_as_double(number), 64, decimal);
+}
+
+static gboolean is_scaled(const SgScaling *scaling)
+{
+    return scaling->scale.digits != 1 || scaling->scale.exponent != 0 || scaling->scale.negative ||
+           scaling->offset.digits != 0;
+}
+
+static gboolean is_invalid_number(const SgPoint *point, SgSpan number)
+{
+    SgDecimal value, code;
+
+    if (!point->invalid_texts || !sg_decimal_parse(number.text, number.bytes, &value))
+        return FALSE;
+    for (char **text = point->invalid_texts; *text; text++) {
+        if (sg_decimal_parse(*text, strlen(*text), &code) && sg_decimal_compare(&value, &code) == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static const char *append_number(GString *cells, guint column, const SgPoint *point, SgSpan number,
+                                 Form form)
+{
+    char text[SG_DECIMAL_TEXT_BYTES];
+    SgDecimal decimal;
+
+    if (is_invalid_number(point, number))
+        return NULL;
+    if (form != STORED_FORM || is_scaled(&point->scaling)) {
+        if (!number_as_decimal(number, &decimal))
+            return "is out of range";
+        number = (SgSpan){ text, sg_decimal_format(&decimal, 0, &point->scaling, text) };
+    }
+    if (number.bytes == 0 || number.bytes >= sizeof text)
+        return "is out of range";
+    sg_cells_append(cells, column, number.text, number.bytes);
+    return NULL;
+}
+
+static const char *append_text(GString *cells, guint column, SgSpan value)
+{
+    if (value.bytes > SG_VALUE_MAX_BYTES)
+        return "is longer than the limit of " G_STRINGIFY(SG_VALUE_MAX_BYTES) " bytes";
+    if (!g_utf8_validate_len(value.text, value.bytes, NULL))
+        return "is not UTF-8 text";
+    if (value.bytes > 0)
+        sg_cells_append(cells, column, value.text, value.bytes);
+    return NULL;
+}
+
+const char *sg_value_append(GString *cells, guint column, const SgPoint *point, SgSpan value)
+{
+    SgSpan word = sg_span_trim(value);
+
+    if (is_one_of(word, (const char *const *)point->invalid_texts))
+        return NULL;
+    if (point->type == SG_TYPE_STRING)
+        return append_text(cells, column, value);
+    Form form = number_form(word);
+
+    if (form != NO_NUMBER)
+        return append_number(cells, column, point, word, form);
+    if (is_one_of(word, true_words))
+        return append_number(cells, column, point, (SgSpan){ "1", 1 }, STORED_FORM);
+    if (is_one_of(word, false_words))
+        return append_number(cells, column, point, (SgSpan){ "0", 1 }, STORED_FORM);
+    if (is_one_of(word, empty_words))
+        return NULL;
+    if (point->type != SG_TYPE_ANY || point->unit || is_scaled(&point->scaling))
+        return "is not a number; if it stands for no value, name it in invalid=";
+    return append_text(cells, column, value);
+}
+
+gboolean sg_value_time(SgSpan value, GTimeZone *zone, gint64 arrival_ms, gboolean clock_is_set,
+                       gint64 *time_ms)
+{
+    gint64 latest_ms = clock_is_set ? arrival_ms + SG_HOUR_MS : YEAR_2100_MS;
+
+    value = sg_span_trim(value);
+    if (number_form(value) != NO_NUMBER) {
+        double epoch = number_as_double(value);
+        /* Half a microsecond makes up for a fraction such as .123, which no double holds. */
+        double ms = epoch < EPOCH_SECONDS_BELOW ? epoch * 1000 + 0.0005 : epoch;
+
+        *time_ms = ms > 0 && ms < (double)G_MAXINT64 ? (gint64)ms : 0;
+    } else if (!sg_time_parse_iso(value.text, value.bytes, zone, arrival_ms, time_ms, NULL)) {
+        return FALSE;
+    }
+    return *time_ms >= YEAR_2020_MS && *time_ms <= latest_ms;
+}
+
+gboolean sg_value_availability(SgSpan value, gboolean *online)
+{
+    *online = is_one_of(value, online_words);
+    return *online || is_one_of(value, offline_words);
+}

@@ -1,0 +1,25 @@
+/* value.h: what a piece of text in a payload means: a point's value, a time, or availability. */
+#pragma once
+
+#include "config/point.h"
+
+/* A view; not terminated. */
+typedef struct {
+    const char *text;
+    gsize bytes;
+} SgSpan;
+
+/* Without space, and without the terminator that some firmware sends. */
+SgSpan sg_span_trim(SgSpan span);
+
+/* Appends the cell that @value gives @point, or none if it stands for "no value". Returns NULL, or
+ * why the value cannot be stored, as words to follow it. */
+const char *sg_value_append(GString *cells, guint column, const SgPoint *point, SgSpan value);
+
+/* Reads ISO 8601, or seconds or milliseconds since 1970. FALSE unless it is a plausible time for a
+ * message that arrived at @arrival_ms. */
+gboolean sg_value_time(SgSpan value, GTimeZone *zone, gint64 arrival_ms, gboolean clock_is_set,
+                       gint64 *time_ms);
+
+/* Reads words such as Online, offline and true. FALSE for any other. */
+gboolean sg_value_availability(SgSpan value, gboolean *online);
