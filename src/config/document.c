@@ -132,25 +132,6 @@ static gboolean read_line(Reader *reader, char *line)
     return TRUE;
 }
 
-/* Text pasted from a manual brings no-break spaces, and joined files bring byte order marks. */
-static void blank_invisibles(char *line)
-{
-    char *out = line;
-
-    for (const char *at = line; *at;) {
-        gunichar c = g_utf8_get_char(at);
-        const char *next = g_utf8_next_char(at);
-
-        if (c > 0x7F && g_unichar_isspace(c))
-            *out++ = ' ';
-        else if (c != 0xFEFF && c != 0x200B)
-            while (at < next)
-                *out++ = *at++;
-        at = next;
-    }
-    *out = '\0';
-}
-
 static char *next_line(char *line, int size, void *data)
 {
     Reader *reader = data;
@@ -165,7 +146,7 @@ static char *next_line(char *line, int size, void *data)
         reader->document->cut_short = TRUE;
         return NULL;
     }
-    blank_invisibles(line);
+    sg_words_blank_invisibles(line);
     if (*g_strchug(line) == '[') {
         read_header(reader, line + 1);
         *line = '\0';

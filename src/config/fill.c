@@ -61,6 +61,11 @@ void sg_keys_check_known(const SgSection *section)
     }
 }
 
+const char *sg_key_links(const SgKey *key)
+{
+    return key->only == SG_FOR_MQTT ? "MQTT" : key->only == SG_FOR_SERIAL ? "serial" : "Modbus";
+}
+
 void sg_keys_check_apply(const SgSection *section, const SgLinkConfig *link)
 {
     for (guint i = 0; i < section->n_entries; i++) {
@@ -71,11 +76,7 @@ void sg_keys_check_apply(const SgSection *section, const SgLinkConfig *link)
         if (key && key->only && !(key->only & 1u << link->kind))
             sg_section_error(section, entry->line,
                              "\"%s\" applies only to %s links, and \"%s\" is %s; remove it",
-                             key->name,
-                             key->only == SG_FOR_MQTT     ? "MQTT"
-                             : key->only == SG_FOR_SERIAL ? "serial"
-                                                          : "Modbus",
-                             link->name, link->url);
+                             key->name, sg_key_links(key), link->name, link->url);
     }
 }
 

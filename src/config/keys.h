@@ -43,6 +43,9 @@ extern const SgKey *const sg_keys[SG_SECTION_KINDS];
 /* The row for @name in the keys that a section of @kind takes, or NULL. @owner gets its table. */
 const SgKey *sg_key_find(SgSectionKind kind, const char *name, SgSectionKind *owner);
 
+/* Names the only kind of link that @key applies to. */
+const char *sg_key_links(const SgKey *key);
+
 /* Lists unknown keys. */
 void sg_keys_check_known(const SgSection *section);
 

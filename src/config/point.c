@@ -16,7 +16,14 @@ const char *const sg_type_names[] = { "bool",   "int16",   "uint16",  "int32",  
 const char *const sg_order_names[] = { "ABCD", "CDAB", "BADC", "DCBA", NULL };
 const char *const sg_addressing_names[] = { "wire", "one-based", "modicon", NULL };
 
-static const guint8 type_widths[] = { 1, 1, 1, 2, 2, 4, 4, 1, 2, 4, 0 };
+const char sg_modicon_digits[] = "0143";
+
+guint sg_type_width(SgType type)
+{
+    static const guint8 widths[] = { 1, 1, 1, 2, 2, 4, 4, 1, 2, 4, 0, 0 };
+
+    return widths[type];
+}
 
 /* What a point is, for the options that it takes. */
 enum { BIT = 1, FLAG = 2, INTEGER = 4, FLOAT = 8, STRING = 16, MESSAGE = 32, TEXT = 64 };
@@ -43,19 +50,18 @@ static guint class_of(const SgPoint *point)
 /* The first of five or six digits names the table, and the rest counts from 1. */
 static gboolean parse_modicon(const char *text, SgTable table, guint64 *address, GError **error)
 {
-    static const char first_digits[] = "0143";
+    char first = sg_modicon_digits[table];
     gsize digits = strlen(text);
     gboolean short_coil = table == SG_TABLE_COIL && digits < 5;
 
-    if ((short_coil || ((digits == 5 || digits == 6) && *text == first_digits[table])) &&
+    if ((short_coil || ((digits == 5 || digits == 6) && *text == first)) &&
         g_ascii_string_to_unsigned(text + !short_coil, 10, 1, 65536, address, NULL))
         return TRUE;
     return sg_fail(
         error, SG_ERROR_CONFIG,
         "\"%s\" is not a modicon address in the %s table; those are %c0001 to %c9999, or "
         "%c00001 to %c65536; check the table and `addressing`",
-        text, sg_table_names[table], first_digits[table], first_digits[table], first_digits[table],
-        first_digits[table]);
+        text, sg_table_names[table], first, first, first, first);
 }
 
 static gboolean parse_address(const Parse *parse, const char *text, guint16 *wire, GError **error)
@@ -223,18 +229,36 @@ static const struct {
     const char *name;
     gboolean (*take)(const Parse *parse, const char *text, GError **error);
     guint classes;
+    const char *doc;
 } options[] = {
-    { "order", take_order, REGISTER },
-    { "scale", take_scale, NUMBER },
-    { "offset", take_offset, NUMBER },
-    { "exponent", take_exponent, INTEGER | FLOAT },
-    { "bit", take_bit, FLAG | INTEGER },
-    { "length", take_length, STRING },
-    { "invalid", take_invalid, FLAG | NUMBER | TEXT },
-    { "unit", take_unit, BIT | REGISTER | MESSAGE | TEXT },
-    { "every", take_every, BIT | REGISTER },
-    { "topic", take_topic, MESSAGE | TEXT },
+    { "order", take_order, REGISTER,
+      "The bytes on the wire, where A is the most significant: `ABCD`, `CDAB`, `BADC` or `DCBA`." },
+    { "scale", take_scale, NUMBER, "Multiplies the value, exactly." },
+    { "offset", take_offset, NUMBER, "Added after the scale." },
+    { "exponent", take_exponent, INTEGER | FLOAT,
+      "The address, in the same table, of an int16 power of ten, as in SunSpec. It is read in the "
+      "same request." },
+    { "bit", take_bit, FLAG | INTEGER,
+      "One bit or a range, such as `3` or `4-7`; 0 is the least significant." },
+    { "length", take_length, STRING, "The registers of a Modbus string, two characters each." },
+    { "invalid", take_invalid, FLAG | NUMBER | TEXT,
+      "Values that mean no value, before scaling, with commas. On Modbus, `0x` gives the raw "
+      "bits." },
+    { "unit", take_unit, BIT | REGISTER | MESSAGE | TEXT,
+      "Shown beside the value, and not stored." },
+    { "every", take_every, BIT | REGISTER, "Reads a Modbus point only this often, such as `10m`." },
+    { "topic", take_topic, MESSAGE | TEXT,
+      "Takes an MQTT point only from this topic; it may use {device}." },
 };
+
+gboolean sg_point_option(guint index, const char **name, const char **doc)
+{
+    if (index >= G_N_ELEMENTS(options))
+        return FALSE;
+    *name = options[index].name;
+    *doc = options[index].doc;
+    return TRUE;
+}
 
 static gboolean take_option(const Parse *parse, char *word, guint *seen, GError **error)
 {
@@ -294,7 +318,7 @@ static char **take_register(const Parse *parse, char **word, GError **error)
         return NULL;
     }
     point->type = type;
-    point->width = type_widths[type];
+    point->width = sg_type_width(type);
     return word;
 }
 

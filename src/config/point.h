@@ -47,6 +47,12 @@ extern const char *const sg_type_names[];
 extern const char *const sg_order_names[];
 extern const char *const sg_addressing_names[];
 
+/* The first digit of a modicon address, for each Modbus table. */
+extern const char sg_modicon_digits[];
+
+/* In registers; 0 if the type does not fix it. */
+guint sg_type_width(SgType type);
+
 /* Fully resolved: the profile's addressing and order are applied. */
 typedef struct {
     char *name;
@@ -78,3 +84,6 @@ gboolean sg_point_equal(const SgPoint *a, const SgPoint *b);
 
 /* The registers that one request must hold for @point: its own and its exponent. */
 guint sg_point_span(const SgPoint *point);
+
+/* Describes the option at @index; FALSE past the last. */
+gboolean sg_point_option(guint index, const char **name, const char **doc);

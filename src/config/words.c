@@ -155,3 +155,21 @@ gboolean sg_words_equal(char **a, char **b)
 {
     return a && b ? g_strv_equal((const char *const *)a, (const char *const *)b) : a == b;
 }
+
+void sg_words_blank_invisibles(char *text)
+{
+    char *out = text;
+
+    for (const char *at = text; *at;) {
+        gunichar c = g_utf8_get_char(at);
+        const char *next = g_utf8_next_char(at);
+
+        if (c > 0x7F && g_unichar_isspace(c))
+            *out++ = ' ';
+        else if (c != 0xFEFF && c != 0x200B)
+            while (at < next)
+                *out++ = *at++;
+        at = next;
+    }
+    *out = '\0';
+}

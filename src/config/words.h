@@ -31,3 +31,7 @@ int sg_words_choose(const char *text, const char *const *names, const char *what
 
 /* Whether two lists, either of which may be NULL, hold the same. */
 gboolean sg_words_equal(char **a, char **b);
+
+/* Pasted text brings no-break spaces, and joined files bring byte order marks: in UTF-8 @text, the
+ * first become spaces, and the second go. */
+void sg_words_blank_invisibles(char *text);

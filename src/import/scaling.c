@@ -1,0 +1,276 @@
+/* A row's factor, offset and power of ten. */
+#include <string.h>
+
+#include "core/error.h"
+#include "import/entry.h"
+
+/* More rows of one name than this are not searched. */
+#define NAMESAKES_MAX 64
+
+struct SgExponents {
+    GHashTable *by_name;    /* in lower case -> GPtrArray of SgImportEntry */
+    GHashTable *by_address; /* likewise */
+    gboolean are_implied;   /* there are rows named NAME_SF, but no column refers to them */
+};
+
+typedef struct {
+    const SgImportContext *context;
+    const SgImportEntry *entry;
+    SgDecimal scale;
+    gboolean scaled;
+    SgImportEntry *exponent;
+} Scaling;
+
+static const SgDecimal one = { .digits = 1 };
+
+static void index_entry(GHashTable *index, const char *text, SgImportEntry *entry)
+{
+    g_autofree char *key = g_ascii_strdown(text, -1);
+    GPtrArray *namesakes = g_hash_table_lookup(index, key);
+
+    if (!namesakes) {
+        namesakes = g_ptr_array_new();
+        g_hash_table_insert(index, g_steal_pointer(&key), namesakes);
+    }
+    g_ptr_array_add(namesakes, entry);
+}
+
+static GHashTable *new_index(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                 (GDestroyNotify)g_ptr_array_unref);
+}
+
+SgExponents *sg_exponents_new(const SgList *list, GArray *entries)
+{
+    SgExponents *exponents = g_new(SgExponents, 1);
+    gboolean has_scales = list->columns[SG_FIELD_SCALE] >= 0 ||
+                          list->columns[SG_FIELD_POWER] >= 0 ||
+                          list->columns[SG_FIELD_FORMULA] >= 0;
+
+    *exponents = (SgExponents){ new_index(), new_index() };
+    for (guint i = 0; i < entries->len; i++) {
+        SgImportEntry *entry = &g_array_index(entries, SgImportEntry, i);
+        const char *name = sg_list_cell(list, entry->row, SG_FIELD_NAME);
+
+        if (!entry->address)
+            continue;
+        index_entry(exponents->by_name, name, entry);
+        index_entry(exponents->by_address, entry->address, entry);
+        exponents->are_implied |= !has_scales && g_str_has_suffix(name, "_SF");
+    }
+    return exponents;
+}
+
+void sg_exponents_free(SgExponents *exponents)
+{
+    if (!exponents)
+        return;
+    g_hash_table_unref(exponents->by_name);
+    g_hash_table_unref(exponents->by_address);
+    g_free(exponents);
+}
+
+static const char *cell(const Scaling *scaling, SgField field)
+{
+    return sg_list_cell(scaling->context->list, scaling->entry->row, field);
+}
+
+/* A list of several SunSpec models repeats names: the row that is by far the nearest is meant. */
+static SgImportEntry *find_row(const Scaling *scaling, GHashTable *index, const char *text)
+{
+    g_autofree char *key = g_ascii_strdown(text, -1);
+    const GPtrArray *namesakes = g_hash_table_lookup(index, key);
+    gint64 address = g_ascii_strtoll(scaling->entry->address, NULL, 10);
+    gint64 least = G_MAXINT64 / 4, second = G_MAXINT64;
+    SgImportEntry *nearest = NULL;
+
+    for (guint i = 0; namesakes && namesakes->len <= NAMESAKES_MAX && i < namesakes->len; i++) {
+        SgImportEntry *other = namesakes->pdata[i];
+        gint64 distance = ABS(g_ascii_strtoll(other->address, NULL, 10) - address);
+
+        if (other->table != scaling->entry->table ||
+            (nearest && g_str_equal(other->address, nearest->address)))
+            continue;
+        second = MIN(second, MAX(least, distance));
+        if (distance < least) {
+            least = distance;
+            nearest = other;
+        }
+    }
+    return second > 4 * least ? nearest : NULL;
+}
+
+static gboolean take_row(Scaling *scaling, GHashTable *index, const char *text, GError **error)
+{
+    SgImportEntry *row = find_row(scaling, index, text);
+    SgSpeltType type;
+
+    if (!row || scaling->exponent)
+        return sg_fail(error, SG_ERROR_FAILED,
+                       "its scale \"%s\" is neither a clear number nor one row of its table", text);
+    if (!sg_spelling_type(sg_list_cell(scaling->context->list, row->row, SG_FIELD_TYPE), &type) ||
+        (type.type != SG_TYPE_INT16 && type.type != SG_TYPE_UINT16) || type.order > SG_ORDER_ABCD)
+        return sg_fail(error, SG_ERROR_FAILED, "its scale \"%s\" is not a 16-bit power of ten",
+                       text);
+    scaling->exponent = row;
+    return TRUE;
+}
+
+/* Two columns may repeat a factor, but whether two different ones multiply is anyone's guess. */
+static gboolean take_factor(Scaling *scaling, SgDecimal factor, GError **error)
+{
+    if (factor.digits == 0)
+        return sg_fail(error, SG_ERROR_FAILED, "its factor is 0; make it 1 if it has none");
+    if (sg_decimal_compare(&factor, &one) == 0)
+        return TRUE;
+    if (scaling->scaled && sg_decimal_compare(&factor, &scaling->scale) != 0)
+        return sg_fail(error, SG_ERROR_FAILED, "it has two different factors");
+    scaling->scale = factor;
+    scaling->scaled = TRUE;
+    return TRUE;
+}
+
+static gboolean read_power(const char *text, SgDecimal *factor)
+{
+    gint64 power = 0;
+    gboolean good = g_ascii_string_to_signed(text, 10, -10, 10, &power, NULL);
+
+    *factor = (SgDecimal){ 1, (gint16)power };
+    return good;
+}
+
+static gboolean read_number(const Scaling *scaling, const char *text, SgDecimal *value)
+{
+    return sg_spelling_number(text, scaling->context->list->points_may_group, value);
+}
+
+static gboolean take_scale(Scaling *scaling, SgField field, GError **error)
+{
+    const SgList *list = scaling->context->list;
+    const char *text = cell(scaling, field);
+    SgDecimal factor;
+
+    if (!*text)
+        return TRUE;
+    if (read_power(text, &factor)) {
+        /* In a SunSpec table, 1 is as often "no scale" as it is ten. */
+        if (field == SG_FIELD_POWER || (list->sunspec && factor.exponent <= 0))
+            return take_factor(scaling, factor, error);
+        if (list->scale_may_be_power)
+            return sg_fail(error, SG_ERROR_FAILED,
+                           "its scale %s may be a factor or a power of ten; for powers, add --map "
+                           "power=HEADER, and for factors, head the column \"factor\"",
+                           text);
+    }
+    if (field == SG_FIELD_SCALE && read_number(scaling, text, &factor))
+        return take_factor(scaling, factor, error);
+    return take_row(scaling, scaling->context->exponents->by_name, text, error);
+}
+
+static gboolean take_divisor(Scaling *scaling, GError **error)
+{
+    const char *text = cell(scaling, SG_FIELD_DIVISOR);
+    SgDecimal factor = one, divisor;
+
+    if (*text && !(read_number(scaling, text, &divisor) && sg_spelling_divide(&factor, &divisor)))
+        return sg_fail(error, SG_ERROR_FAILED, "dividing by \"%s\" gives no exact decimal", text);
+    return take_factor(scaling, factor, error);
+}
+
+/* 2, or FIX2 among other formats. */
+static gboolean take_decimals(Scaling *scaling, GError **error)
+{
+    g_autofree char *word = sg_spelling_fold(cell(scaling, SG_FIELD_DECIMALS));
+    const char *digit = word + (g_str_has_prefix(word, "fix") ? 3 : 0);
+
+    if (!*word || sg_spelling_rank(" raw enum taglist utf8 ", word) >= 0)
+        return TRUE;
+    if (!g_ascii_isdigit(*digit) || digit[1] || strchr(cell(scaling, SG_FIELD_DECIMALS), '-'))
+        return sg_fail(error, SG_ERROR_FAILED, "\"%s\" is no number of decimals",
+                       cell(scaling, SG_FIELD_DECIMALS));
+    return take_factor(scaling, (SgDecimal){ 1, (gint16)('0' - *digit) }, error);
+}
+
+/* As in 0.1V or 10 W. */
+static gboolean take_unit_factor(Scaling *scaling, const char **unit, GError **error)
+{
+    g_autofree char *number = g_strndup(*unit, strspn(*unit, G_CSET_DIGITS ".,"));
+    const char *rest = *unit + strlen(number);
+    SgDecimal factor;
+
+    if (!g_ascii_isdigit(**unit) || (g_str_equal(number, "1") && !strpbrk(rest, G_CSET_DIGITS)))
+        return TRUE;
+    if (strpbrk(rest, G_CSET_DIGITS "=") || !read_number(scaling, number, &factor))
+        return sg_fail(error, SG_ERROR_FAILED, "its unit \"%s\" may hold a factor", *unit);
+    *unit = rest + strspn(rest, " *");
+    return take_factor(scaling, factor, error);
+}
+
+/* The one formula that only names a row is ioBroker's x * Math.pow(10, sf['ADDRESS']). */
+static gboolean take_formula(Scaling *scaling, gboolean has_offset, GError **error)
+{
+    static const char start[] = "x*Math.pow(10,sf['";
+    const char *text = cell(scaling, SG_FIELD_FORMULA);
+    g_auto(GStrv) parts = g_strsplit(text, " ", -1);
+    g_autofree char *tight = g_strdelimit(g_strjoinv("", parts), "\"", '\'');
+
+    if (!*tight)
+        return TRUE;
+    if (g_str_has_prefix(tight, start) && !scaling->scaled && !has_offset) {
+        const char *rest = tight + strlen(start);
+        g_autofree char *address = g_strndup(rest, strspn(rest, G_CSET_DIGITS));
+
+        if (g_str_equal(rest + strlen(address), "'])"))
+            return take_row(scaling, scaling->context->exponents->by_address, address, error);
+    }
+    return sg_fail(error, SG_ERROR_FAILED, "the formula \"%s\" cannot be expressed", text);
+}
+
+static gboolean take_implied(Scaling *scaling, const char *unit, GError **error)
+{
+    const SgExponents *exponents = scaling->context->exponents;
+    g_autofree char *name = g_strconcat(cell(scaling, SG_FIELD_NAME), "_SF", NULL);
+
+    if (!exponents->are_implied || scaling->scaled)
+        return TRUE;
+    if (find_row(scaling, exponents->by_name, name))
+        return take_row(scaling, exponents->by_name, name, error);
+    return !*unit || sg_fail(error, SG_ERROR_FAILED,
+                             "the list has scale registers, but does not say which is this row's; "
+                             "name it in a column \"scale\"");
+}
+
+static void append_decimal(GString *out, const char *name, const SgDecimal *value)
+{
+    char text[SG_DECIMAL_TEXT_BYTES] = "";
+
+    sg_decimal_format(value, 0, &SG_SCALING_NONE, text);
+    g_string_append_printf(out, " %s=%s", name, text);
+}
+
+gboolean sg_import_append_scaling(const SgImportContext *context, const SgImportEntry *entry,
+                                  const char **unit, GString *out, GError **error)
+{
+    Scaling scaling = { context, entry, one };
+    const char *offset_text = cell(&scaling, SG_FIELD_OFFSET);
+    SgDecimal offset = { 0 };
+
+    if (*offset_text && !read_number(&scaling, offset_text, &offset))
+        return sg_fail(error, SG_ERROR_FAILED, "its offset \"%s\" is not a clear number",
+                       offset_text);
+    if (!take_scale(&scaling, SG_FIELD_SCALE, error) ||
+        !take_scale(&scaling, SG_FIELD_POWER, error) || !take_divisor(&scaling, error) ||
+        !take_decimals(&scaling, error) || !take_unit_factor(&scaling, unit, error) ||
+        !take_formula(&scaling, offset.digits != 0, error) || !take_implied(&scaling, *unit, error))
+        return FALSE;
+    if (scaling.scaled)
+        append_decimal(out, "scale", &scaling.scale);
+    if (offset.digits != 0)
+        append_decimal(out, "offset", &offset);
+    if (scaling.exponent) {
+        g_string_append_printf(out, " exponent=%s", scaling.exponent->address);
+        scaling.exponent->is_used_as_exponent = TRUE;
+    }
+    return TRUE;
+}

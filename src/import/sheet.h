@@ -1,0 +1,27 @@
+/* sheet.h: delimited text as rows of trimmed cells. */
+#pragma once
+
+#include <glib.h>
+
+#define SG_SHEET_ROWS_MAX 100000
+#define SG_SHEET_COLUMNS_MAX 256
+
+typedef struct {
+    guint line;
+    guint n_cells; /* up to the last that is not empty */
+    gboolean open_quote;
+    const char *cells[];
+} SgRow;
+
+typedef struct {
+    GPtrArray *rows; /* SgRow; empty ones are left out */
+    GStringChunk *strings;
+} SgSheet;
+
+/* Reads UTF-8 @text, and stops after @max_rows. */
+SgSheet *sg_sheet_read(const char *text, char delimiter, guint max_rows);
+void sg_sheet_free(SgSheet *sheet);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgSheet, sg_sheet_free)
+
+/* "" past the row's end, and for a @column of -1. */
+const char *sg_row_cell(const SgRow *row, int column);
