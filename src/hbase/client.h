@@ -37,6 +37,17 @@ typedef struct {
     gsize bytes;
 } SgSlice;
 
+/* An initialiser, from a string literal. */
+#define SG_SLICE(literal)                                                                          \
+    {                                                                                              \
+        literal, sizeof(literal) - 1                                                               \
+    }
+
+static inline gboolean sg_slice_equal(SgSlice a, SgSlice b)
+{
+    return a.bytes == b.bytes && (a.bytes == 0 || memcmp(a.data, b.data, a.bytes) == 0);
+}
+
 typedef struct {
     SgSlice qualifier;
     SgSlice value;

@@ -8,10 +8,6 @@
 #include "core/text.h"
 #include "hbase/key.h"
 
-#define SLICE(literal)                                                                             \
-    {                                                                                              \
-        literal, sizeof(literal) - 1                                                               \
-    }
 #define MARKER SG_STATE_COLUMNS
 #define SIGN_BIT 0x80000000U
 /* No zone moves its clock by more. */
@@ -20,17 +16,11 @@
 /* By SgStateEncoding and SgStateColumn; last, the marker by which Phoenix sees that a row exists.
  */
 static const SgSlice qualifiers[][SG_STATE_COLUMNS + 1] = {
-    [SG_STATE_ENCODED] = { SLICE("\x80\x0B"), SLICE("\x80\x0C"), SLICE("\x80\x0D"),
-                           SLICE("\x80\x0E"), SLICE("\x80\x0F"), SLICE("\0\0\0\0") },
-    [SG_STATE_PLAIN] = { SLICE("PERMISSION"), SLICE("ONLINE"), SLICE("OFFLINE"), SLICE("ERROR"),
-                         SLICE("STANDBY"), SLICE("_0") },
+    [SG_STATE_ENCODED] = { SG_SLICE("\x80\x0B"), SG_SLICE("\x80\x0C"), SG_SLICE("\x80\x0D"),
+                           SG_SLICE("\x80\x0E"), SG_SLICE("\x80\x0F"), SG_SLICE("\0\0\0\0") },
+    [SG_STATE_PLAIN] = { SG_SLICE("PERMISSION"), SG_SLICE("ONLINE"), SG_SLICE("OFFLINE"),
+                         SG_SLICE("ERROR"), SG_SLICE("STANDBY"), SG_SLICE("_0") },
 };
-
-SgStateFormat sg_phoenix_format(const SgHbaseConfig *config)
-{
-    return (SgStateFormat){ config->state_buckets, config->state_columns, config->state_time_format,
-                            config->state_time_zone };
-}
 
 guint8 sg_phoenix_salt(const char *rest, gsize bytes, guint buckets)
 {
@@ -39,13 +29,6 @@ guint8 sg_phoenix_salt(const char *rest, gsize bytes, guint buckets)
     for (gsize i = 0; i < bytes; i++)
         hash = hash * 31 + (guint32)(gint8)rest[i];
     return abs((gint32)hash % (gint32)buckets);
-}
-
-GBytes *sg_phoenix_split_key(guint bucket)
-{
-    const guint8 key[] = { bucket, 0, 0 };
-
-    return g_bytes_new(key, sizeof key);
 }
 
 static gboolean is_millis(const SgStateFormat *format)
@@ -184,7 +167,7 @@ gboolean sg_phoenix_encode(const SgStateFormat *format, const SgStateRow *state,
     memcpy(device, state->device.data, state->device.bytes);
     out->key[0] = (char)sg_phoenix_salt(out->key + 1, key_bytes - 1, format->buckets);
 
-    out->cells[n++] = (SgRowCell){ names[MARKER], SLICE("x"), state->timestamp_ms };
+    out->cells[n++] = (SgRowCell){ names[MARKER], SG_SLICE("x"), state->timestamp_ms };
     if (state->permission.bytes)
         out->cells[n++] =
             (SgRowCell){ names[SG_STATE_PERMISSION], state->permission, state->timestamp_ms };
@@ -242,9 +225,7 @@ static int find_column(SgSlice qualifier, SgStateEncoding *encoding)
 {
     for (*encoding = SG_STATE_ENCODED; *encoding <= SG_STATE_PLAIN; ++*encoding) {
         for (int column = 0; column <= MARKER; column++) {
-            const SgSlice *name = &qualifiers[*encoding][column];
-
-            if (name->bytes == qualifier.bytes && !memcmp(name->data, qualifier.data, name->bytes))
+            if (sg_slice_equal(qualifiers[*encoding][column], qualifier))
                 return column;
         }
     }
@@ -254,6 +235,14 @@ static int find_column(SgSlice qualifier, SgStateEncoding *encoding)
 gboolean sg_phoenix_qualifier_encoding(SgSlice qualifier, SgStateEncoding *encoding)
 {
     return find_column(qualifier, encoding) >= 0;
+}
+
+SgSlice sg_phoenix_qualifier_in(SgSlice qualifier, SgStateEncoding encoding)
+{
+    SgStateEncoding own;
+    int column = find_column(qualifier, &own);
+
+    return column < 0 ? qualifier : qualifiers[encoding][column];
 }
 
 static gboolean refuse_row(const SgRow *row, const char *cause, GError **error)

@@ -14,13 +14,8 @@ typedef struct {
     GTimeZone *time_zone;
 } SgStateFormat;
 
-SgStateFormat sg_phoenix_format(const SgHbaseConfig *config);
-
 /* The salt byte of a key, from the @bytes that follow it. */
 guint8 sg_phoenix_salt(const char *rest, gsize bytes, guint buckets);
-
-/* The first key of the region of @bucket, which is at least 1. */
-GBytes *sg_phoenix_split_key(guint bucket);
 
 /* The TIME column's text, or NULL if the format cannot express @time_ms. */
 char *sg_phoenix_time_text(const SgStateFormat *format, gint64 time_ms);
@@ -68,6 +63,9 @@ gboolean sg_phoenix_key_split(SgSlice key, SgSlice *time, SgSlice *device);
 
 /* Which encoding @qualifier belongs to; FALSE if it is no column of a state table. */
 gboolean sg_phoenix_qualifier_encoding(SgSlice qualifier, SgStateEncoding *encoding);
+
+/* The same column in @encoding; any other qualifier is returned as it is. */
+SgSlice sg_phoenix_qualifier_in(SgSlice qualifier, SgStateEncoding encoding);
 
 /* Reads a row in either column encoding. @error names what does not fit @format. */
 gboolean sg_phoenix_decode(const SgStateFormat *format, const SgRow *row, SgStateRow *state,

@@ -48,12 +48,7 @@ static char *state_table_name(const SgHbaseConfig *config, const char *name)
         return NULL;
     if (is_configured(config, name))
         return g_strdup(without_default_namespace(config->state_table));
-
-    const char *colon = strchr(name, ':');
-    int namespace_bytes = colon ? (int)(colon + 1 - name) : 0;
-    g_autofree char *capitals = g_ascii_strup(name + namespace_bytes, -1);
-
-    return g_strdup_printf("%.*s%s_STATE", namespace_bytes, name, capitals);
+    return sg_state_table_default(name);
 }
 
 SgTableInfo *sg_table_configured(const SgHbaseConfig *config, SgTableKind kind, const char *name)
@@ -134,7 +129,7 @@ static gboolean read_record(SgTableInfo *table, const SgFamily *family, const Sg
     table->recorded = has_record(family, table->kind);
     table->ttl_ms = family->ttl_ms;
     table->copied_to = g_strdup(g_hash_table_lookup(record, COPIED_TO));
-    if (partner && !is_configured(config, table->name)) {
+    if (partner && (!table->partner || !is_configured(config, table->name))) {
         g_free(table->partner);
         table->partner = g_strdup(partner);
     }
@@ -154,6 +149,8 @@ static const SgFamily *find_family(const SgDescriptor *descriptor, const SgTable
     const SgFamily *family = sg_descriptor_family(descriptor, table->family);
     g_autoptr(GString) names = g_string_new(NULL);
 
+    if (family && has_record(family, !table->kind))
+        family = NULL;
     for (guint i = 0; !family && i < descriptor->families->len; i++) {
         const SgFamily *other = descriptor->families->pdata[i];
 
@@ -213,6 +210,18 @@ SgTableInfo *sg_table_open(SgClient *client, const SgHbaseConfig *config, SgTabl
     sg_client_diagnose(client, table->name, &cause);
     g_propagate_error(error, g_steal_pointer(&cause));
     return NULL;
+}
+
+gboolean sg_table_find(SgClient *client, const SgHbaseConfig *config, SgTableKind kind,
+                       const char *name, SgTableInfo **table, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+
+    *table = sg_table_open(client, config, kind, name, &cause);
+    if (*table || g_error_matches(cause, SG_TABLE_ERROR, SG_TABLE_ERROR_MISSING))
+        return TRUE;
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return FALSE;
 }
 
 /* A NULL @value removes @key. */
@@ -287,6 +296,11 @@ gboolean sg_table_check(const SgTableInfo *table, const SgHbaseConfig *config, G
                    table->name, differences->str);
 }
 
+guint sg_table_buckets(const SgTableInfo *table)
+{
+    return table->kind == SG_READINGS_TABLE ? table->keys.buckets : table->states.buckets;
+}
+
 gint64 sg_table_oldest_ms(const SgTableInfo *table, gint64 now_ms)
 {
     return table->ttl_ms ? MAX(now_ms - table->ttl_ms, 0) : 0;
@@ -316,7 +330,7 @@ static void find_splits(const SgTableInfo *table, Splits *splits)
 {
     gboolean readings = table->kind == SG_READINGS_TABLE;
 
-    *splits = (Splits){ .n = (readings ? table->keys.buckets : table->states.buckets) - 1 };
+    *splits = (Splits){ .n = sg_table_buckets(table) - 1 };
     for (guint i = 0; i < splits->n; i++) {
         if (readings)
             g_snprintf(splits->bytes[i], sizeof splits->bytes[i], "%02u|", i);

@@ -50,12 +50,18 @@ SgTableInfo *sg_table_configured(const SgHbaseConfig *config, SgTableKind kind, 
 SgTableInfo *sg_table_open(SgClient *client, const SgHbaseConfig *config, SgTableKind kind,
                            const char *name, GError **error);
 
+/* The same, but a missing table sets *@table to NULL and is no error. */
+gboolean sg_table_find(SgClient *client, const SgHbaseConfig *config, SgTableKind kind,
+                       const char *name, SgTableInfo **table, GError **error);
+
 /* The same, from a descriptor that is at hand. */
 SgTableInfo *sg_table_from_descriptor(const SgHbaseConfig *config, SgTableKind kind,
                                       const SgDescriptor *descriptor, GError **error);
 
 /* FALSE, with cause and cure, if rows written as @config says would not fit @table's record. */
 gboolean sg_table_check(const SgTableInfo *table, const SgHbaseConfig *config, GError **error);
+
+guint sg_table_buckets(const SgTableInfo *table);
 
 /* Rows older than this are past the TTL: hide them, and do not count them as stored. */
 gint64 sg_table_oldest_ms(const SgTableInfo *table, gint64 now_ms);

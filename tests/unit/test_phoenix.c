@@ -36,11 +36,6 @@ START_TEST(keys_are_salted_as_by_phoenix)
     state = (SgStateRow){ G_GINT64_CONSTANT(1700000100000), SLICE("温度计1") };
     ck_assert(sg_phoenix_encode(&format, &state, &out));
     assert_slice(out.row.key, SLICE("\0001700000100000\0温度计1"));
-
-    g_autoptr(GBytes) split = sg_phoenix_split_key(5);
-
-    assert_slice((SgSlice){ g_bytes_get_data(split, NULL), g_bytes_get_size(split) },
-                 SLICE("\5\0\0"));
 }
 END_TEST
 

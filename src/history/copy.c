@@ -1,0 +1,271 @@
+#include "history/copy.h"
+
+#include "core/clock.h"
+#include "core/salt.h"
+#include "core/text.h"
+#include "core/watchdog.h"
+#include "history/cursor.h"
+#include "history/survey.h"
+
+/* Each has a connection of its own, and takes the next page when it has stored its last. */
+#define WORKERS 3
+/* The server's clock decides when a cell expires, and it may be ahead of ours. */
+#define CLOCK_SKEW_MS SG_MINUTE_MS
+
+typedef struct {
+    GMutex lock; /* over the rest */
+    SgCursor *cursor;
+    SgCopyCounts *counts;
+    GError *error;
+} Shared;
+
+typedef struct {
+    Shared *shared;
+    const SgCopy *copy;
+    pthread_t thread;
+    SgClient *client;
+
+    /* The page in hand, as the target is to hold it. */
+    GArray *rows;  /* SgRow */
+    GArray *keys;  /* SgSlice */
+    GArray *cells; /* SgRowCell */
+    GStringChunk *key_bytes;
+    GString *key, *device;
+    SgCopyCounts counts;
+    double fraction;
+} Worker;
+
+static void count_fault(Worker *worker, guint64 *count, SgSlice key)
+{
+    ++*count;
+    if (*worker->counts.example)
+        return;
+
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    sg_text_append_printable(text, key.data, key.bytes);
+    g_strlcpy(worker->counts.example, text->str, sizeof worker->counts.example);
+}
+
+static gboolean convert_reading_key(Worker *worker, const SgRow *row)
+{
+    const SgKeyFormat *from = &worker->copy->source->keys, *to = &worker->copy->target->keys;
+    SgKeyParts parts;
+    SgKeyForm form = sg_key_recognise(row->key, from->layout, &parts, worker->device);
+
+    if (form == SG_KEY_FOREIGN)
+        return FALSE;
+    worker->fraction = form == SG_KEY_UNSALTED ? -1 : MIN((double)parts.bucket / from->buckets, 1);
+    sg_key_append(worker->key, to->layout, sg_salt_bucket(parts.device, to->buckets), parts.device,
+                  parts.time_ms);
+    return TRUE;
+}
+
+static gboolean convert_state_key(Worker *worker, const SgRow *row)
+{
+    const SgStateFormat *from = &worker->copy->source->states;
+    SgPhoenixRow encoded;
+    SgStateRow state;
+
+    if (!sg_phoenix_decode(from, row, &state, NULL) ||
+        !sg_phoenix_encode(&worker->copy->target->states, &state, &encoded))
+        return FALSE;
+    worker->fraction = MIN((double)(guint8)row->key.data[0] / from->buckets, 1);
+    g_string_append_len(worker->key, encoded.row.key.data, encoded.row.key.bytes);
+    return TRUE;
+}
+
+/* Appends the cells that the source's TTL has left, and returns the timestamp of the oldest. */
+static gint64 convert_cells(Worker *worker, const SgRow *row, gint64 now_ms)
+{
+    const SgCopy *copy = worker->copy;
+    gint64 oldest_ms = G_MAXINT64;
+
+    for (guint i = 0; i < row->n_cells; i++) {
+        SgRowCell cell = row->cells[i];
+
+        if (cell.timestamp_ms < sg_table_oldest_ms(copy->source, now_ms))
+            continue;
+        if (copy->target->kind == SG_STATE_TABLE)
+            cell.qualifier = sg_phoenix_qualifier_in(cell.qualifier, copy->target->states.columns);
+        oldest_ms = MIN(oldest_ms, cell.timestamp_ms);
+        g_array_append_val(worker->cells, cell);
+    }
+    return oldest_ms;
+}
+
+static void convert_row(Worker *worker, const SgRow *row, gint64 now_ms)
+{
+    gboolean readings = worker->copy->source->kind == SG_READINGS_TABLE;
+    guint first = worker->cells->len;
+    gint64 oldest_ms = convert_cells(worker, row, now_ms);
+    SgRow converted = { .n_cells = worker->cells->len - first };
+
+    if (!converted.n_cells)
+        return;
+    worker->counts.rows++;
+    g_string_truncate(worker->key, 0);
+    if (!(readings ? convert_reading_key : convert_state_key)(worker, row)) {
+        count_fault(worker, &worker->counts.foreign, row->key);
+    } else if (oldest_ms < sg_table_oldest_ms(worker->copy->target, now_ms)) {
+        count_fault(worker, &worker->counts.too_old, row->key);
+    } else {
+        converted.key = (SgSlice){
+            g_string_chunk_insert_len(worker->key_bytes, worker->key->str, worker->key->len),
+            worker->key->len,
+        };
+        g_array_append_val(worker->rows, converted);
+        g_array_append_val(worker->keys, converted.key);
+        return;
+    }
+    g_array_set_size(worker->cells, first);
+}
+
+static void convert_page(Worker *worker, const SgPage *page)
+{
+    gint64 now_ms = sg_clock_wall_ms();
+    guint first = 0;
+
+    g_array_set_size(worker->rows, 0);
+    g_array_set_size(worker->keys, 0);
+    g_array_set_size(worker->cells, 0);
+    g_string_chunk_clear(worker->key_bytes);
+    for (guint i = 0; i < page->n_rows; i++)
+        convert_row(worker, &page->rows[i], now_ms);
+    /* Only now have the cells stopped moving. */
+    for (guint i = 0; i < worker->rows->len; i++) {
+        SgRow *row = &g_array_index(worker->rows, SgRow, i);
+
+        row->cells = &g_array_index(worker->cells, SgRowCell, first);
+        first += row->n_cells;
+    }
+}
+
+/* Whether @found has @cell or a newer version. Cells mostly come in the same order, so the search
+ * goes on from *@at. */
+static gboolean holds_cell(const SgRow *found, const SgRowCell *cell, guint *at)
+{
+    for (guint tries = 0; tries < found->n_cells; tries++) {
+        const SgRowCell *other = &found->cells[(*at)++ % found->n_cells];
+
+        if (sg_slice_equal(other->qualifier, cell->qualifier))
+            return other->timestamp_ms > cell->timestamp_ms ||
+                   (other->timestamp_ms == cell->timestamp_ms &&
+                    sg_slice_equal(other->value, cell->value));
+    }
+    return FALSE;
+}
+
+static void compare_rows(Worker *worker, const SgPage *found)
+{
+    gint64 oldest_ms = sg_table_oldest_ms(worker->copy->target, sg_clock_wall_ms() + CLOCK_SKEW_MS);
+
+    for (guint i = 0; i < worker->rows->len; i++) {
+        const SgRow *row = &g_array_index(worker->rows, SgRow, i);
+        gboolean whole = i < found->n_rows;
+
+        for (guint cell = 0, at = 0; whole && cell < row->n_cells; cell++)
+            whole = holds_cell(&found->rows[i], &row->cells[cell], &at) ||
+                    row->cells[cell].timestamp_ms < oldest_ms;
+        if (whole)
+            worker->counts.verified++;
+        else
+            count_fault(worker, &worker->counts.lacking, row->key);
+    }
+}
+
+static gboolean store_page(Worker *worker, GError **error)
+{
+    const SgTableInfo *target = worker->copy->target;
+    const SgColumns columns = { target->family };
+    g_autoptr(SgPage) found = NULL;
+    SgRetry retry = { 0 };
+
+    while (!found) {
+        GError *cause = NULL;
+
+        if (worker->copy->compare_only ||
+            sg_client_put(worker->client, target->name, target->family, (SgRow *)worker->rows->data,
+                          worker->rows->len, &cause))
+            found = sg_client_get(worker->client, target->name, &columns,
+                                  (SgSlice *)worker->keys->data, worker->keys->len, &cause);
+        if (!found && !sg_retry(&retry, worker->client, target->name, cause, error))
+            return FALSE;
+    }
+    compare_rows(worker, found);
+    return TRUE;
+}
+
+/* Hands in the last page's outcome, which may be @failure, and takes the next; NULL at the end. */
+static SgPage *exchange_page(Worker *worker, GError *failure)
+{
+    Shared *shared = worker->shared;
+    SgCopyCounts *total = shared->counts;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&shared->lock);
+
+    total->rows += worker->counts.rows;
+    total->verified += worker->counts.verified;
+    total->lacking += worker->counts.lacking;
+    total->too_old += worker->counts.too_old;
+    total->foreign += worker->counts.foreign;
+    if (!*total->example)
+        memcpy(total->example, worker->counts.example, sizeof total->example);
+    worker->counts = (SgCopyCounts){ 0 };
+    worker->copy->progress(worker->copy->progress_data, total->rows, worker->fraction);
+    if (!shared->error)
+        shared->error = g_steal_pointer(&failure);
+    g_clear_error(&failure);
+    if (shared->error || sg_cursor_done(shared->cursor))
+        return NULL;
+    return sg_cursor_next(shared->cursor, &shared->error);
+}
+
+static void *work(void *data)
+{
+    Worker *worker = data;
+    g_autoptr(SgClient) client = worker->client = sg_client_new(worker->copy->config, -1);
+    g_autoptr(GArray) rows = worker->rows = g_array_new(FALSE, FALSE, sizeof(SgRow));
+    g_autoptr(GArray) keys = worker->keys = g_array_new(FALSE, FALSE, sizeof(SgSlice));
+    g_autoptr(GArray) cells = worker->cells = g_array_new(FALSE, FALSE, sizeof(SgRowCell));
+    g_autoptr(GStringChunk) key_bytes = worker->key_bytes = g_string_chunk_new(16384);
+    g_autoptr(GString) key = worker->key = g_string_new(NULL);
+    g_autoptr(GString) device = worker->device = g_string_new(NULL);
+    GError *failure = NULL;
+
+    for (;;) {
+        g_autoptr(SgPage) page = exchange_page(worker, g_steal_pointer(&failure));
+
+        if (!page)
+            return NULL;
+        convert_page(worker, page);
+        if (rows->len)
+            store_page(worker, &failure);
+    }
+}
+
+gboolean sg_copy_run(const SgCopy *copy, SgCopyCounts *counts, GError **error)
+{
+    const SgScan scan = { .columns = { copy->source->family }, .skip_block_cache = TRUE };
+    g_autoptr(SgClient) client = sg_client_new(copy->config, -1);
+    g_autoptr(SgCursor) cursor = sg_cursor_new(client, copy->source->name, &scan);
+    Shared shared = { .cursor = cursor, .counts = counts };
+    Worker workers[WORKERS];
+    guint started = 0;
+
+    *counts = (SgCopyCounts){ 0 };
+    g_mutex_init(&shared.lock);
+    g_mutex_lock(&shared.lock);
+    for (; started < WORKERS; started++) {
+        workers[started] = (Worker){ &shared, copy };
+        if (!sg_thread_start(&workers[started].thread, "copy", work, &workers[started],
+                             &shared.error))
+            break;
+    }
+    g_mutex_unlock(&shared.lock);
+    for (guint i = 0; i < started; i++)
+        pthread_join(workers[i].thread, NULL);
+    g_mutex_clear(&shared.lock);
+    if (shared.error)
+        g_propagate_error(error, shared.error);
+    return !shared.error;
+}
