@@ -7,14 +7,14 @@
 #define RTU_OVERHEAD_BYTES (8 + 5)
 #define REGISTER_BITS 16
 
-static gboolean reads_bits(const SgRequest *request)
+gboolean sg_request_reads_bits(const SgRequest *request)
 {
     return request->function <= MODBUS_FC_READ_DISCRETE_INPUTS;
 }
 
 guint sg_request_data_bytes(const SgRequest *request)
 {
-    return reads_bits(request) ? (request->count + 7) / 8 : request->count * 2;
+    return sg_request_reads_bits(request) ? (request->count + 7) / 8 : request->count * 2;
 }
 
 static SgRequest request_for(const SgPoint *point)
@@ -85,7 +85,7 @@ guint sg_plan_merge(const SgPlan *plan, const SgMark *marks, guint first, guint 
 
     *request = plan->spans[first].request;
     /* Bits are allowed as much room in a reply as registers. */
-    const guint per_register = reads_bits(request) ? REGISTER_BITS : 1;
+    const guint per_register = sg_request_reads_bits(request) ? REGISTER_BITS : 1;
 
     for (; next < end; next++) {
         const SgSpan *span = &plan->spans[next];

@@ -10,6 +10,8 @@ typedef struct {
     guint count; /* registers or bits */
 } SgRequest;
 
+gboolean sg_request_reads_bits(const SgRequest *request);
+
 /* The bytes of data in the reply to @request. */
 guint sg_request_data_bytes(const SgRequest *request);
 

@@ -1,0 +1,351 @@
+#include "modbus/link.h"
+
+#include <stdatomic.h>
+
+#include "core/clock.h"
+#include "modbus/decode.h"
+#include "modbus/wire.h"
+
+#define RECONNECT_FIRST_MS 250
+#define RECONNECT_CAP_MS (5 * SG_SECOND_MS)
+
+struct SgLink {
+    pthread_t thread;
+    SgPulse *pulse;
+    SgWire *wire;
+    _Atomic gboolean changed, ending, ended;
+
+    GMutex lock;
+    GCond wake;
+    SgLinkConfig *newest_config;
+    GPtrArray *newest_tasks;
+    char *problem;
+
+    /* The rest is the thread's. */
+    SgLinkConfig *config;
+    GPtrArray *tasks; /* the schedule's */
+    SgSchedule *schedule;
+    GString *cells;
+    SgBackoff backoff;
+    gint64 connect_ms; /* boot time before which no connection is tried */
+    gboolean used;     /* the connection has carried a request */
+    guint overload;
+};
+
+/* One turn of one device. */
+typedef struct {
+    SgLink *link;
+    SgTurn turn;
+    const SgPoint *points;
+    SgTiming timing;
+} Visit;
+
+/* Both clocks, read again if the thread was interrupted between them. */
+static SgInstant instant_now(void)
+{
+    SgInstant now;
+
+    do {
+        now.boot_ms = sg_clock_boot_ms();
+        now.wall_ms = sg_clock_wall_ms();
+    } while (sg_clock_boot_ms() - now.boot_ms > 1);
+    return now;
+}
+
+static void take_up_change(SgLink *link)
+{
+    SgLinkConfig *before = link->config;
+
+    g_mutex_lock(&link->lock);
+    link->changed = FALSE;
+    link->config = sg_link_config_ref(link->newest_config);
+    link->tasks = g_ptr_array_ref(link->newest_tasks);
+    g_mutex_unlock(&link->lock);
+    if (before)
+        sg_link_config_unref(before);
+    sg_wire_configure(link->wire, link->config);
+    sg_schedule_set(link->schedule, link->tasks, link->config->timeout_ms);
+    link->connect_ms = 0;
+}
+
+static char *explain_overload(const SgLink *link)
+{
+    return g_strdup_printf("the polls do not fit their interval, and %u%% are skipped; raise "
+                           "`interval` or `max_gap`, give slow points `every`, or split the link",
+                           link->overload);
+}
+
+static void publish_problem(SgLink *link)
+{
+    const char *unreachable = sg_wire_problem(link->wire);
+    char *problem = unreachable      ? g_strdup(unreachable)
+                    : link->overload ? explain_overload(link)
+                                     : NULL;
+
+    g_mutex_lock(&link->lock);
+    g_free(link->problem);
+    link->problem = problem;
+    g_mutex_unlock(&link->lock);
+}
+
+static void watch_load(SgLink *link)
+{
+    const guint before = link->overload;
+
+    link->overload = sg_schedule_overload(link->schedule);
+    if (link->overload == before)
+        return;
+    publish_problem(link);
+    if (!before || !link->overload) {
+        g_autofree char *text = link->overload ? explain_overload(link) : NULL;
+
+        sg_log(text ? SG_LOG_WARNING : SG_LOG_INFO, NULL, "link %s: %s", link->config->name,
+               text ? text : "the polls fit their interval again");
+    }
+}
+
+static void lose_link(SgLink *link)
+{
+    if (link->ending)
+        return;
+    link->connect_ms = sg_clock_boot_ms() + sg_backoff_next_ms(&link->backoff);
+    publish_problem(link);
+    for (guint i = 0; i < link->tasks->len; i++) {
+        const SgTask *task = link->tasks->pdata[i];
+
+        sg_device_fail(task->device, SG_DEVICE_OFFLINE, "%s", sg_wire_problem(link->wire));
+    }
+}
+
+static void connect_link(SgLink *link)
+{
+    link->used = FALSE;
+    if (!sg_wire_open(link->wire)) {
+        lose_link(link);
+        return;
+    }
+    sg_backoff_reset(&link->backoff);
+    publish_problem(link);
+}
+
+static void exchange(void *data, const SgRequest *request, SgReply *reply)
+{
+    Visit *visit = data;
+    SgTiming *timing = &visit->timing;
+
+    sg_wire_exchange(visit->link->wire, visit->turn.task->unit, request, visit->turn.timeout_ms,
+                     reply);
+    timing->first_ms = timing->first_ms ? timing->first_ms : reply->sent_ms;
+    timing->last_ms = reply->sent_ms;
+    timing->round_trip_ms = MAX(timing->round_trip_ms, reply->round_trip_us / 1000);
+    visit->link->used = TRUE;
+}
+
+static void take(void *data, const SgPoint *point, const SgRequest *request, const SgReply *reply)
+{
+    const Visit *visit = data;
+    SgValue value;
+
+    if (reply->outcome == SG_REPLY_DATA &&
+        sg_decode(point, request, reply->data, &value) == SG_DECODED_VALUE)
+        sg_cells_append(visit->link->cells, point - visit->points, value.text, value.bytes);
+}
+
+static void fail_task(SgLink *link, SgTask *task, const SgReply *reply)
+{
+    if (reply->outcome == SG_REPLY_NO_LINK) {
+        sg_schedule_pass(link->schedule, task, TRUE);
+        lose_link(link);
+        return;
+    }
+    g_autofree char *why = sg_reply_explain(reply, sg_device_config(task->device));
+
+    sg_device_fail(task->device, sg_reply_is_answer(reply) ? SG_DEVICE_ERROR : SG_DEVICE_OFFLINE,
+                   "%s", why);
+    sg_schedule_fail(link->schedule, task, sg_clock_boot_ms(),
+                     sg_wire_hold_ms(link->wire, task->unit));
+}
+
+static void store(SgLink *link, SgTask *task, const SgTiming *timing)
+{
+    g_autofree char *warning = NULL;
+    SgInstant tick;
+
+    if (sg_schedule_read(link->schedule, task, timing, &tick))
+        sg_device_report(task->device, SG_READING_POLL, tick.wall_ms, tick.boot_ms, link->cells);
+    else
+        sg_reader_discard(task->reader);
+    if (sg_reader_take_warning(task->reader, &warning))
+        sg_device_warn(task->device, warning);
+}
+
+static void serve(SgLink *link, SgTurn turn)
+{
+    SgTask *task = turn.task;
+    Visit visit = { link, turn, sg_device_config(task->device)->profile->points };
+    const SgReaderIo io = { exchange, take, &visit };
+    SgReply reply;
+
+    if (task->down) {
+        if (sg_reader_probe(task->reader, &io, &reply))
+            sg_schedule_revive(task);
+        else
+            fail_task(link, task, &reply);
+        return;
+    }
+    g_string_truncate(link->cells, 0);
+    switch (
+        sg_reader_read(task->reader, sg_schedule_tick_boot_ms(link->schedule, task), &io, &reply)) {
+    case SG_READ_DONE:
+        store(link, task, &visit.timing);
+        break;
+    case SG_READ_NOTHING_DUE:
+        sg_schedule_pass(link->schedule, task, FALSE);
+        break;
+    case SG_READ_FAILED:
+        sg_reader_discard(task->reader);
+        fail_task(link, task, &reply);
+        break;
+    }
+}
+
+/* The wait is on the monotonic clock, so no step of the wall clock lengthens it. */
+static void sleep_until(SgLink *link, SgInstant now, gint64 wall_ms)
+{
+    const gint64 longest_us = (wall_ms - now.wall_ms) * 1000;
+    const gint64 left_us = wall_ms * 1000 - g_get_real_time();
+    const gint64 until_us = g_get_monotonic_time() + MIN(left_us, longest_us);
+
+    sg_pulse_promise(link->pulse, now.boot_ms + wall_ms - now.wall_ms);
+    g_mutex_lock(&link->lock);
+    if (!link->changed && !link->ending)
+        g_cond_wait_until(&link->wake, &link->lock, until_us);
+    g_mutex_unlock(&link->lock);
+}
+
+/* A link that is not kept open connects so that its pause ends at the tick. */
+static void step_closed(SgLink *link, SgInstant now, SgTurn turn)
+{
+    const SgLinkConfig *config = link->config;
+    const gint64 allowed_ms = now.wall_ms + link->connect_ms - now.boot_ms;
+    const gint64 wanted_ms =
+        config->keep_open || turn.task ? now.wall_ms : turn.due_ms - config->connect_pause_ms;
+    const gint64 connect_ms = MAX(allowed_ms, wanted_ms);
+
+    if (connect_ms <= now.wall_ms)
+        connect_link(link);
+    else if (turn.task)
+        sg_schedule_pass(link->schedule, turn.task, TRUE);
+    else
+        sleep_until(link, now, MIN(connect_ms, turn.wake_ms));
+}
+
+static void step(SgLink *link)
+{
+    const SgInstant now = instant_now();
+    const SgTurn turn = sg_schedule_next(link->schedule, now);
+
+    watch_load(link);
+    if (!sg_wire_is_open(link->wire))
+        step_closed(link, now, turn);
+    else if (turn.task)
+        serve(link, turn);
+    else if (!link->config->keep_open &&
+             (link->used || turn.due_ms - now.wall_ms > link->config->connect_pause_ms))
+        sg_wire_close(link->wire);
+    else
+        sleep_until(link, now, turn.wake_ms);
+}
+
+static void *run(void *data)
+{
+    SgLink *link = data;
+
+    while (!link->ending) {
+        if (link->changed)
+            take_up_change(link);
+        step(link);
+    }
+    sg_wire_close(link->wire);
+    sg_pulse_rest(link->pulse);
+    link->ended = TRUE;
+    return NULL;
+}
+
+static void link_clear(SgLink *link)
+{
+    sg_schedule_free(link->schedule);
+    sg_wire_free(link->wire);
+    sg_pulse_free(link->pulse);
+    g_clear_pointer(&link->config, sg_link_config_unref);
+    sg_link_config_unref(link->newest_config);
+    g_ptr_array_unref(link->newest_tasks);
+    g_string_free(link->cells, TRUE);
+    g_free(link->problem);
+    g_cond_clear(&link->wake);
+    g_mutex_clear(&link->lock);
+    g_free(link);
+}
+
+SgLink *sg_link_start(SgLinkConfig *config, GPtrArray *tasks, SgWatchdog *watchdog, int stop_fd,
+                      GError **error)
+{
+    g_autofree char *name = g_strconcat("modbus ", config->name, NULL);
+    SgLink *link = g_new0(SgLink, 1);
+
+    g_mutex_init(&link->lock);
+    g_cond_init(&link->wake);
+    link->pulse = sg_pulse_new(watchdog, name);
+    link->wire = sg_wire_new(config, link->pulse, stop_fd);
+    link->schedule = sg_schedule_new();
+    link->cells = g_string_new(NULL);
+    link->backoff = (SgBackoff){ RECONNECT_FIRST_MS, RECONNECT_CAP_MS };
+    sg_link_update(link, config, tasks);
+    if (sg_thread_start(&link->thread, name, run, link, error))
+        return link;
+    link_clear(link);
+    return NULL;
+}
+
+void sg_link_update(SgLink *link, SgLinkConfig *config, GPtrArray *tasks)
+{
+    g_mutex_lock(&link->lock);
+    g_clear_pointer(&link->newest_config, sg_link_config_unref);
+    g_clear_pointer(&link->newest_tasks, g_ptr_array_unref);
+    link->newest_config = sg_link_config_ref(config);
+    link->newest_tasks = tasks;
+    link->changed = TRUE;
+    g_cond_signal(&link->wake);
+    g_mutex_unlock(&link->lock);
+}
+
+void sg_link_end(SgLink *link)
+{
+    g_mutex_lock(&link->lock);
+    link->ending = TRUE;
+    g_cond_signal(&link->wake);
+    g_mutex_unlock(&link->lock);
+    sg_wire_abort(link->wire);
+}
+
+gboolean sg_link_has_ended(SgLink *link)
+{
+    return link->ended;
+}
+
+void sg_link_free(SgLink *link)
+{
+    pthread_join(link->thread, NULL);
+    link_clear(link);
+}
+
+void sg_link_status(SgLink *link, SgLinkStatus *status)
+{
+    *status = (SgLinkStatus){ .requests = sg_wire_requests(link->wire) };
+    g_mutex_lock(&link->lock);
+    g_strlcpy(status->name, link->newest_config->name, sizeof status->name);
+    g_strlcpy(status->problem, link->problem ? link->problem : "", sizeof status->problem);
+    status->kind = link->newest_config->kind;
+    g_mutex_unlock(&link->lock);
+    status->connected = sg_wire_is_open(link->wire);
+}
