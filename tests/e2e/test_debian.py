@@ -285,9 +285,10 @@ def test_the_retention_service_purges_only_when_told_what_to_keep(installed, sit
 
 def test_armhf_passes_the_unit_tests_and_shares_spool_files(debian, gateway, modbus, proxy, hbase):
     subprocess.run(["git", "clone", ROOT, debian.path / "src"], check=True)
-    output = debian.run("""
+    output = debian.run(f"""
         dpkg --add-architecture armhf
         apt-get -qq update
+        {APT_INSTALL} crossbuild-essential-armhf
         apt-get -qq -y --no-install-recommends build-dep -aarmhf -Pcross /src/tools
         WERROR=1 CK_TIMEOUT_MULTIPLIER=20 make -C /src deb DEB_FLAGS='-aarmhf -Pcross'
         dpkg --extract /src/build/saltgate_*_armhf.deb /armhf
