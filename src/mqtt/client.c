@@ -45,9 +45,6 @@ static gpointer start_paho(gpointer unused)
     /* OpenSSL starts by itself when TLS is used; Paho would start it always. */
     MQTTAsync_init_options options = MQTTAsync_init_options_initializer;
 
-    /* Paho would send even mqtt:// through these, whatever no_proxy says. */
-    g_unsetenv("http_proxy");
-    g_unsetenv("https_proxy");
     MQTTAsync_global_init(&options);
     MQTTAsync_create(&keeper, "", "keeper", MQTTCLIENT_PERSISTENCE_NONE, NULL);
     return keeper;
@@ -378,6 +375,17 @@ gboolean sg_mqtt_subscribe(SgMqtt *mqtt, const GPtrArray *filters, GPtrArray *re
     return TRUE;
 }
 
+gboolean sg_mqtt_check_refused(const GPtrArray *refused, GError **error)
+{
+    if (refused->len == 0)
+        return TRUE;
+    g_autofree char *others = refused->len > 1 ? g_strdup_printf(" and %u more", refused->len - 1) : NULL;
+
+    return sg_fail(error, SG_ERROR_FAILED,
+                   "the broker refuses the subscription to \"%.200s\"%s; allow it in the broker's access list",
+                   (char *)refused->pdata[0], others ?: "");
+}
+
 gboolean sg_mqtt_unsubscribe(SgMqtt *mqtt, const GPtrArray *filters, GError **error)
 {
     for (guint i = 0; i < filters->len; i += FILTERS_PER_PACKET) {
@@ -396,9 +404,19 @@ void sg_mqtt_announce(SgMqtt *mqtt)
         MQTTAsync_send(mqtt->paho, status_topic(mqtt), strlen("online"), "online", 1, TRUE, NULL);
 }
 
-void sg_mqtt_request(SgMqtt *mqtt, const char *topic, const char *payload)
+guint sg_mqtt_request(SgMqtt *mqtt, GPtrArray *requests)
 {
-    MQTTAsync_send(mqtt->paho, topic, strlen(payload), payload, 0, FALSE, NULL);
+    guint sent = 0;
+
+    sg_request_drop_repeats(requests);
+    for (guint i = 0; i < requests->len; i += 2) {
+        const char *topic = requests->pdata[i], *payload = requests->pdata[i + 1];
+
+        sent += MQTTAsync_send(mqtt->paho, topic, strlen(payload), payload, 0, FALSE, NULL) ==
+                MQTTASYNC_SUCCESS;
+    }
+    g_ptr_array_set_size(requests, 0);
+    return sent;
 }
 
 gboolean sg_mqtt_idle(SgMqtt *mqtt, gint64 deadline_ms, int wake_fd, GError **error)

@@ -1,9 +1,11 @@
 /* client.h: one connection to a broker, on Paho's MQTTAsync. Call from one thread. Every wait has a
- * deadline, and ends with SG_ERROR_CANCELLED once the cancel descriptor is readable. */
+ * deadline, and ends with SG_ERROR_CANCELLED once the cancel descriptor is readable. Paho obeys
+ * http_proxy and https_proxy even for mqtt://, so the process must have unset them. */
 #pragma once
 
 #include "config/config.h"
 #include "mqtt/message.h"
+#include "mqtt/request.h"
 
 /* The longest that one call waits. */
 #define SG_MQTT_WAIT_MAX_MS 40000
@@ -36,11 +38,15 @@ gboolean sg_mqtt_subscribe(SgMqtt *mqtt, const GPtrArray *filters, GPtrArray *re
                            GError **error);
 gboolean sg_mqtt_unsubscribe(SgMqtt *mqtt, const GPtrArray *filters, GError **error);
 
+/* Fails, with cause and cure, unless @refused is empty. */
+gboolean sg_mqtt_check_refused(const GPtrArray *refused, GError **error);
+
 /* Says "online" on the status topic, if there is one. */
 void sg_mqtt_announce(SgMqtt *mqtt);
 
-/* At QoS 0 and not retained, so that a request is delivered now or never. */
-void sg_mqtt_request(SgMqtt *mqtt, const char *topic, const char *payload);
+/* Sends @requests, without their repeats, and empties the list. Returns how many were sent. They go
+ * at QoS 0 and are not retained, so that each is delivered now or never. */
+guint sg_mqtt_request(SgMqtt *mqtt, GPtrArray *requests);
 
 /* Sleeps until boot time @deadline_ms, or until @wake_fd is readable. FALSE if the connection is
  * lost. It hangs for as long as any connection's receive() does. */

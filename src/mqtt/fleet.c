@@ -307,26 +307,6 @@ void sg_fleet_receive(SgFleet *fleet, const SgMessage *message)
     fleet->counts[delivery.outcome]++;
 }
 
-/* @requests are pairs of topic and payload. */
-static void drop_repeats(GPtrArray *requests)
-{
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    char **pairs = (char **)requests->pdata;
-    guint kept = 0;
-
-    for (guint i = 0; i < requests->len; i += 2) {
-        if (!g_hash_table_add(seen, g_strconcat(pairs[i], "#", pairs[i + 1], NULL)))
-            continue;
-        for (guint j = i; j < i + 2; j++, kept++) {
-            char *repeat = pairs[kept];
-
-            pairs[kept] = pairs[j];
-            pairs[j] = repeat;
-        }
-    }
-    g_ptr_array_set_size(requests, kept);
-}
-
 gint64 sg_fleet_tick(SgFleet *fleet, gint64 now_ms, gint64 wall_ms, gboolean connected,
                      GPtrArray *requests)
 {
@@ -348,8 +328,6 @@ gint64 sg_fleet_tick(SgFleet *fleet, gint64 now_ms, gint64 wall_ms, gboolean con
         }
     }
     g_mutex_unlock(&fleet->lock);
-    if (requests->len > 2)
-        drop_repeats(requests);
     return wait_ms;
 }
 

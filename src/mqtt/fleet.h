@@ -20,7 +20,7 @@ GPtrArray *sg_fleet_apply(SgFleet *fleet, const SgConfig *config, gint64 now_ms)
 /* Its readings have reached the sink on return. */
 void sg_fleet_receive(SgFleet *fleet, const SgMessage *message);
 
-/* As sg_member_tick(), for all. Devices that ask the same share one request. */
+/* As sg_member_tick(), for all. */
 gint64 sg_fleet_tick(SgFleet *fleet, gint64 now_ms, gint64 wall_ms, gboolean connected,
                      GPtrArray *requests);
 

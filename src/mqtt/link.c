@@ -63,16 +63,9 @@ static void report(SgMqttLink *link, gboolean connected, const char *problem)
 
 static void report_subscriptions(SgMqttLink *link)
 {
-    g_autoptr(GString) problem = g_string_new(NULL);
+    g_autoptr(GError) error = NULL;
 
-    if (link->refused->len > 0) {
-        g_string_printf(problem, "the broker refuses the subscription to \"%.200s\"",
-                        (char *)link->refused->pdata[0]);
-        if (link->refused->len > 1)
-            g_string_append_printf(problem, " and %u more", link->refused->len - 1);
-        g_string_append(problem, "; allow it in the broker's access list");
-    }
-    report(link, TRUE, problem->str);
+    report(link, TRUE, sg_mqtt_check_refused(link->refused, &error) ? "" : error->message);
     link->resubscribe_ms = sg_clock_boot_ms() + RESUBSCRIBE_MS;
 }
 
@@ -103,12 +96,13 @@ static gint64 tick(SgMqttLink *link)
     gint64 wall_ms = sg_clock_wall_ms(), now_ms = sg_clock_boot_ms();
     gint64 wait_ms = sg_fleet_tick(link->fleet, now_ms, wall_ms, link->mqtt != NULL, requests);
 
-    for (guint i = 0; i < requests->len; i += 2)
-        sg_mqtt_request(link->mqtt, requests->pdata[i], requests->pdata[i + 1]);
-    g_mutex_lock(&link->lock);
-    link->status.requests += requests->len / 2;
-    g_mutex_unlock(&link->lock);
-    g_ptr_array_set_size(requests, 0);
+    if (requests->len > 0) {
+        guint sent = sg_mqtt_request(link->mqtt, requests);
+
+        g_mutex_lock(&link->lock);
+        link->status.requests += sent;
+        g_mutex_unlock(&link->lock);
+    }
     gint64 due_ms = now_ms + MIN(wait_ms, SLEEP_MAX_MS);
 
     sg_pulse_promise(link->pulse, due_ms);

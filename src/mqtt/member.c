@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/units.h"
+#include "mqtt/request.h"
 
 /* Devices that fall silent one after another are noticed together. */
 #define STALE_CHECK_MIN_MS 100
@@ -119,15 +120,6 @@ void sg_member_set_available(SgMember *member, gboolean available, gint64 now_ms
     note_life(member, member->heard_ms, now_ms);
 }
 
-static void ask(SgMember *member, GPtrArray *requests)
-{
-    const SgProfile *profile = member->config->profile;
-    const char *id = sg_device_id(member->device);
-
-    g_ptr_array_add(requests, sg_template_expand(profile->request_topic, id));
-    g_ptr_array_add(requests, sg_template_expand(profile->request_payload ?: "", id));
-}
-
 static gint64 poll_if_due(SgMember *member, gint64 now_ms, gint64 wall_ms, GPtrArray *requests)
 {
     gint64 interval_ms = member->config->interval_ms;
@@ -143,7 +135,7 @@ static gint64 poll_if_due(SgMember *member, gint64 now_ms, gint64 wall_ms, GPtrA
             sg_device_miss(member->device, missed);
         member->asked = !member->cut_off;
         if (member->asked)
-            ask(member, requests);
+            sg_request_add(requests, member->config->profile, sg_device_id(member->device));
     }
     member->tick_ms = tick_ms;
     member->tick_boot_ms = tick_boot_ms;

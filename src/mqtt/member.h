@@ -21,7 +21,7 @@ void sg_member_heard_earlier(SgMember *member, gint64 then_ms, gint64 now_ms);
 /* What its availability topic says. */
 void sg_member_set_available(SgMember *member, gboolean available, gint64 now_ms);
 
-/* Notices silence, counts missed polls and, if @connected, adds the topic and the payload of a
+/* Notices silence, counts missed polls and, if @connected, adds a
  * request that is due to @requests. Returns the milliseconds until it must be called again. */
 gint64 sg_member_tick(SgMember *member, gint64 now_ms, gint64 wall_ms, gboolean connected,
                       GPtrArray *requests);

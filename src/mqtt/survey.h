@@ -1,0 +1,26 @@
+/* survey.h: listens once to some devices, beside a running daemon, and stores nothing. */
+#pragma once
+
+#include "config/config.h"
+
+/* What one device said. */
+typedef struct {
+    const SgDeviceConfig *config;
+    char *id;
+    char *error;      /* why no value came, or why one is unusable; or NULL */
+    char **values;    /* the text of each point, or NULL; as many as the profile has points */
+    GPtrArray *heard; /* SgHeard: the first message on each topic */
+} SgSample;
+
+typedef struct {
+    char *topic;
+    GBytes *payload;
+    gboolean retained;
+    gint64 after_ms; /* since the subscription */
+    char *time;      /* the payload's own, as written; or NULL */
+    gint64 time_ms;  /* 0 if that is implausible */
+} SgHeard;
+
+/* Sends the requests of @devices (SgDeviceConfig), and waits up to @wait_ms for a message from
+ * each. Returns an SgSample for each; for a wildcard, one for each of the first few that spoke. */
+GPtrArray *sg_survey(const SgConfig *config, const GPtrArray *devices, gint64 wait_ms);
