@@ -379,11 +379,13 @@ gboolean sg_mqtt_check_refused(const GPtrArray *refused, GError **error)
 {
     if (refused->len == 0)
         return TRUE;
-    g_autofree char *others = refused->len > 1 ? g_strdup_printf(" and %u more", refused->len - 1) : NULL;
+    g_autofree char *others =
+        refused->len > 1 ? g_strdup_printf(" and %u more", refused->len - 1) : NULL;
 
-    return sg_fail(error, SG_ERROR_FAILED,
-                   "the broker refuses the subscription to \"%.200s\"%s; allow it in the broker's access list",
-                   (char *)refused->pdata[0], others ?: "");
+    return sg_fail(
+        error, SG_ERROR_FAILED,
+        "the broker refuses the subscription to \"%.200s\"%s; allow it in the broker's access list",
+        (char *)refused->pdata[0], others ?: "");
 }
 
 gboolean sg_mqtt_unsubscribe(SgMqtt *mqtt, const GPtrArray *filters, GError **error)

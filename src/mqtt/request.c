@@ -26,4 +26,3 @@ void sg_request_drop_repeats(GPtrArray *requests)
     }
     g_ptr_array_set_size(requests, kept);
 }
-

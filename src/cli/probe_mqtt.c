@@ -1,0 +1,224 @@
+#include "cli/probe_mqtt.h"
+
+#include <stdio.h>
+
+#include "core/text.h"
+#include "core/timestamp.h"
+#include "daemon/json.h"
+#include "daemon/sockets.h"
+#include "mqtt/json.h"
+#include "mqtt/payload.h"
+#include "mqtt/survey.h"
+
+#define OFFERS_MAX 500
+#define SHOWN_WIDTH 60
+
+static void add_offer(const GString *pointer, SgJsonKind kind, const char *text, gsize bytes,
+                      void *offers)
+{
+    if (kind == SG_JSON_CONTAINER || ((GPtrArray *)offers)->len == 2 * OFFERS_MAX)
+        return;
+    g_ptr_array_add(offers, g_strndup(pointer->str, MIN(pointer->len, SG_VALUE_MAX_BYTES)));
+    g_ptr_array_add(offers, kind == SG_JSON_NULL ? NULL : g_strndup(text, bytes));
+}
+
+/* Pairs of a pointer and its value. A payload that is no JSON offers itself, under "". */
+static GPtrArray *list_offers(const SgHeard *heard)
+{
+    GPtrArray *offers = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GString) pointer = g_string_new(NULL);
+    SgSpan payload;
+
+    payload.text = g_bytes_get_data(heard->payload, &payload.bytes) ?: "";
+    payload = sg_payload_trim(payload);
+    if (!sg_json_walk(payload.text, payload.bytes, pointer, add_offer, offers, NULL)) {
+        g_ptr_array_set_size(offers, 0);
+        add_offer(g_string_truncate(pointer, 0), SG_JSON_STRING, payload.text,
+                  MIN(payload.bytes, SG_VALUE_MAX_BYTES), offers);
+    }
+    return offers;
+}
+
+static gboolean has_value(const SgSample *sample)
+{
+    for (guint i = 0; i < sample->config->profile->n_points; i++) {
+        if (sample->values[i])
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static const char *error_of(const SgSample *sample)
+{
+    if (sample->error || has_value(sample))
+        return sample->error;
+    return "the message has a value for none of the points; compare them with what it offers";
+}
+
+static void json_value(GString *out, const char *name, const char *value)
+{
+    sg_json_name(out, name);
+    if (value)
+        sg_text_append_json_value(out, value, strlen(value));
+    else
+        g_string_append(out, "null");
+}
+
+static void json_message(GString *out, const SgHeard *heard)
+{
+    g_autoptr(GPtrArray) offers = list_offers(heard);
+    g_autofree char *time = heard->time_ms ? sg_time_format(heard->time_ms, NULL) : NULL;
+
+    sg_json_open(out, NULL, '{');
+    sg_json_text(out, "topic", heard->topic);
+    sg_json_boolean(out, "retained", heard->retained);
+    sg_json_number(out, "after_ms", heard->after_ms);
+    sg_json_text(out, "time", time);
+    sg_json_open(out, "offers", '[');
+    for (guint i = 0; i < offers->len; i += 2) {
+        sg_json_open(out, NULL, '{');
+        sg_json_name(out, "pointer");
+        sg_text_append_json(out, offers->pdata[i], -1);
+        json_value(out, "value", offers->pdata[i + 1]);
+        g_string_append_c(out, '}');
+    }
+    g_string_append(out, "]}");
+}
+
+static char *json_sample(const SgSample *sample)
+{
+    const SgProfile *profile = sample->config->profile;
+    GString *out = g_string_new("{");
+
+    sg_json_text(out, "device", sample->id);
+    sg_json_text(out, "link", sample->config->link->name);
+    sg_json_text(out, "error", error_of(sample));
+    sg_json_open(out, "points", '[');
+    for (guint i = 0; i < profile->n_points; i++) {
+        sg_json_open(out, NULL, '{');
+        sg_json_text(out, "name", profile->points[i].name);
+        json_value(out, "value", sample->values[i]);
+        sg_json_text(out, "unit", profile->points[i].unit);
+        g_string_append_c(out, '}');
+    }
+    g_string_append_c(out, ']');
+    sg_json_open(out, "messages", '[');
+    for (guint i = 0; i < sample->heard->len; i++)
+        json_message(out, sample->heard->pdata[i]);
+    return g_string_free(g_string_append(out, "]}"), FALSE);
+}
+
+G_GNUC_PRINTF(1, 2)
+static void print_line(const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    g_autofree char *line = g_strdup_vprintf(format, args);
+    va_end(args);
+    g_autofree char *safe = sg_text_printable(g_strchomp(line));
+
+    puts(safe);
+}
+
+static guint shown_width(const char *text)
+{
+    g_autofree char *safe = sg_text_printable(text);
+
+    return sg_text_width(safe);
+}
+
+/* @rows are pairs. The first of each is never cut, as users copy it. */
+static void print_pairs(const GPtrArray *rows, guint indent)
+{
+    guint width = 0;
+
+    for (guint i = 0; i < rows->len; i += 2)
+        width = MAX(width, shown_width(rows->pdata[i]));
+    for (guint i = 0; i < rows->len; i += 2) {
+        g_autoptr(GString) value = g_string_new(NULL);
+        int padding = (int)MIN(width, SHOWN_WIDTH) - (int)shown_width(rows->pdata[i]);
+
+        sg_text_append_fitted(value, rows->pdata[i + 1], SHOWN_WIDTH);
+        print_line("%*s%s%*s  %s", indent, "", (char *)rows->pdata[i], MAX(padding, 0), "",
+                   value->str);
+    }
+}
+
+static void print_time(const SgHeard *heard, GTimeZone *zone)
+{
+    g_autofree char *time = heard->time_ms ? sg_time_format(heard->time_ms, zone) : NULL;
+
+    if (time)
+        print_line("    its time is %s", time);
+    else if (heard->time)
+        print_line("    its time \"%.40s\" is not between 2020 and an hour from now", heard->time);
+    if (heard->retained && !time)
+        print_line("    it would not be stored: it is retained, and has no time of its own");
+}
+
+static void print_message(const SgHeard *heard, GTimeZone *zone)
+{
+    g_autoptr(GPtrArray) offers = list_offers(heard);
+    g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(g_free);
+
+    for (guint i = 0; i < offers->len; i += 2) {
+        const char *pointer = offers->pdata[i];
+        const char *quote = strpbrk(pointer, " \t") ? "\"" : "";
+
+        g_ptr_array_add(rows, *pointer ? g_strconcat("json ", quote, pointer, quote, NULL)
+                                       : g_strdup("payload"));
+        g_ptr_array_add(rows, g_strdup(offers->pdata[i + 1] ?: "null"));
+    }
+    if (heard->retained)
+        print_line("  %s (retained) offers:", heard->topic);
+    else
+        print_line("  %s (after %" G_GINT64_FORMAT " ms) offers:", heard->topic, heard->after_ms);
+    print_pairs(rows, 4);
+    if (offers->len == 2 * OFFERS_MAX)
+        print_line("    (the list ends at %d values)", OFFERS_MAX);
+    print_time(heard, zone);
+}
+
+static void print_sample(const SgSample *sample)
+{
+    const SgProfile *profile = sample->config->profile;
+    g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(g_free);
+
+    print_line("%s: link %s, %s", sample->id, sample->config->link->name,
+               sample->config->link->url);
+    if (error_of(sample))
+        print_line("  error: %s", error_of(sample));
+    for (guint i = 0; sample->heard->len > 0 && i < profile->n_points; i++) {
+        g_ptr_array_add(rows, g_strdup(profile->points[i].name));
+        g_ptr_array_add(rows, sample->values[i]
+                                  ? g_strjoin(" ", sample->values[i], profile->points[i].unit, NULL)
+                                  : g_strdup("-"));
+    }
+    print_pairs(rows, 2);
+    for (guint i = 0; i < sample->heard->len; i++)
+        print_message(sample->heard->pdata[i], profile->time_zone);
+}
+
+guint sg_probe_mqtt(const SgConfig *config, const GPtrArray *devices, gint64 wait_ms,
+                    GPtrArray *json)
+{
+    guint failed = 0;
+
+    if (devices->len == 0)
+        return 0;
+    sg_socket_prepare_process();
+    g_autoptr(GPtrArray) samples = sg_survey(config, devices, wait_ms);
+
+    for (guint i = 0; i < samples->len; i++) {
+        failed += !has_value(samples->pdata[i]);
+        if (json) {
+            g_ptr_array_add(json, json_sample(samples->pdata[i]));
+            continue;
+        }
+        if (i > 0)
+            putchar('\n');
+        print_sample(samples->pdata[i]);
+    }
+    return failed;
+}

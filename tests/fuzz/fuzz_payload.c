@@ -1,0 +1,39 @@
+/* A message through the whole MQTT source. The first byte picks the topic and the retained flag. */
+#include <glib/gstdio.h>
+
+#include "../unit/support/mqtt_site.h"
+
+static const char devices[] = "[device d]\nlink = m\ntopic = json, both\n"
+                              "availability_topic = lwt\n"
+                              "time = json /t\ntime_zone = Europe/Berlin\n"
+                              "point.a = json /a /b/0\n"
+                              "point.s = json /s string\n"
+                              "point.n = json /n /a scale=0.1 offset=-40 invalid=-999,n/a\n"
+                              "point.p = payload topic=bare\n"
+                              "point.q = payload topic=both scale=1e3\n"
+                              "error_when = a > 5\n";
+
+static Site *start(void)
+{
+    g_autofree char *directory = g_dir_make_tmp("saltgate-fuzz-XXXXXX", NULL);
+    g_autofree char *path = g_build_filename(directory, "site.conf", NULL);
+    Site *site = site_new(directory, devices);
+
+    g_remove(path);
+    g_rmdir(directory);
+    return site;
+}
+
+int LLVMFuzzerTestOneInput(const guint8 *data, size_t bytes)
+{
+    static const char *const topics[] = { "json", "bare", "both", "lwt" };
+    static Site *site;
+
+    site = site ?: start();
+    if (bytes == 0)
+        return 0;
+    site_deliver(site, topics[data[0] & 3], (SgSpan){ (const char *)data + 1, bytes - 1 },
+                 data[0] & 4);
+    g_assert(g_str_equal(site_send(site, "json", "{\"s\":\"x\"}"), "d s=x;"));
+    return 0;
+}
