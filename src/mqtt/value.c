@@ -40,11 +40,7 @@ static gboolean is_one_of(SgSpan value, const char *const *words)
     return FALSE;
 }
 
-typedef enum {
-    NO_NUMBER,
-    STORED_FORM, /* such as -21.5: as sg_decimal_format() would write it */
-    OTHER_FORM,  /* such as +021.50 or 2e1 */
-} Form;
+typedef enum { NO_NUMBER, PLAIN, WITH_EXPONENT } Form;
 
 static const char *skip_digits(const char *at, const char *end)
 {
@@ -67,17 +63,34 @@ static Form number_form(SgSpan value)
 
     if (point == whole && at <= point + 1)
         return NO_NUMBER;
-    if (at < end) {
-        const char *power = skip_sign(at + 1, end);
+    if (at == end)
+        return PLAIN;
+    const char *power = skip_sign(at + 1, end);
 
-        return (*at == 'e' || *at == 'E') && power < end && skip_digits(power, end) == end
-                   ? OTHER_FORM
-                   : NO_NUMBER;
-    }
-    gboolean padded = *whole == '0' && (point > whole + 1 || (at == point && whole > value.text));
-    gboolean loose_end = at > point && (at[-1] == '0' || at[-1] == '.');
+    return (*at == 'e' || *at == 'E') && power < end && skip_digits(power, end) == end
+               ? WITH_EXPONENT
+               : NO_NUMBER;
+}
 
-    return value.text[0] == '+' || point == whole || padded || loose_end ? OTHER_FORM : STORED_FORM;
+/* Writes a plain number such as +021.50 as 21.5, however many digits it has. 0 if it is too long.
+ */
+static gsize tidy(SgSpan number, char text[SG_DECIMAL_TEXT_BYTES])
+{
+    const char *end = number.text + number.bytes, *first = skip_sign(number.text, end);
+    const char *point = skip_digits(first, end);
+    char *out = text;
+
+    if (number.bytes >= SG_DECIMAL_TEXT_BYTES)
+        return 0;
+    while (first < point && *first == '0')
+        first++;
+    while (end > point && (end[-1] == '0' || end[-1] == '.'))
+        end--;
+    if (number.text[0] == '-' && end > first)
+        *out++ = '-';
+    if (first == point)
+        *out++ = '0';
+    return (char *)mempcpy(out, first, end - first) - text;
 }
 
 static double number_as_double(SgSpan number)
@@ -94,13 +107,22 @@ static double number_as_double(SgSpan number)
 static gboolean number_as_decimal(SgSpan number, SgDecimal *decimal)
 {
     return sg_decimal_parse(number.text, number.bytes, decimal) ||
-           sg_decimal_from_float(number_as_double(number), 64, decimal);
+           (sg_decimal_from_float(number_as_double(number), 64, decimal) && decimal->digits != 0);
 }
 
 static gboolean is_scaled(const SgScaling *scaling)
 {
     return scaling->scale.digits != 1 || scaling->scale.exponent != 0 || scaling->scale.negative ||
            scaling->offset.digits != 0;
+}
+
+/* Manuals give "no value" codes in hexadecimal too. */
+static gboolean parse_code(const char *text, SgDecimal *code)
+{
+    *code = (SgDecimal){ 0 };
+    if (g_ascii_strncasecmp(text, "0x", 2) == 0)
+        return g_ascii_string_to_unsigned(text + 2, 16, 0, G_MAXUINT64, &code->digits, NULL);
+    return sg_decimal_parse(text, strlen(text), code);
 }
 
 static gboolean is_invalid_number(const SgPoint *point, SgSpan number)
@@ -110,7 +132,7 @@ static gboolean is_invalid_number(const SgPoint *point, SgSpan number)
     if (!point->invalid_texts || !sg_decimal_parse(number.text, number.bytes, &value))
         return FALSE;
     for (char **text = point->invalid_texts; *text; text++) {
-        if (sg_decimal_parse(*text, strlen(*text), &code) && sg_decimal_compare(&value, &code) == 0)
+        if (parse_code(*text, &code) && sg_decimal_compare(&value, &code) == 0)
             return TRUE;
     }
     return FALSE;
@@ -121,17 +143,17 @@ static const char *append_number(GString *cells, guint column, const SgPoint *po
 {
     char text[SG_DECIMAL_TEXT_BYTES];
     SgDecimal decimal;
+    gsize bytes = 0;
 
     if (is_invalid_number(point, number))
         return NULL;
-    if (form != STORED_FORM || is_scaled(&point->scaling)) {
-        if (!number_as_decimal(number, &decimal))
-            return "is out of range";
-        number = (SgSpan){ text, sg_decimal_format(&decimal, 0, &point->scaling, text) };
-    }
-    if (number.bytes == 0 || number.bytes >= sizeof text)
+    if (form == PLAIN && !is_scaled(&point->scaling))
+        bytes = tidy(number, text);
+    else if (number_as_decimal(number, &decimal))
+        bytes = sg_decimal_format(&decimal, 0, &point->scaling, text);
+    if (bytes == 0)
         return "is out of range";
-    sg_cells_append(cells, column, number.text, number.bytes);
+    sg_cells_append(cells, column, text, bytes);
     return NULL;
 }
 
@@ -159,9 +181,9 @@ const char *sg_value_append(GString *cells, guint column, const SgPoint *point, 
     if (form != NO_NUMBER)
         return append_number(cells, column, point, word, form);
     if (is_one_of(word, true_words))
-        return append_number(cells, column, point, (SgSpan){ "1", 1 }, STORED_FORM);
+        return append_number(cells, column, point, (SgSpan){ "1", 1 }, PLAIN);
     if (is_one_of(word, false_words))
-        return append_number(cells, column, point, (SgSpan){ "0", 1 }, STORED_FORM);
+        return append_number(cells, column, point, (SgSpan){ "0", 1 }, PLAIN);
     if (is_one_of(word, empty_words))
         return NULL;
     if (point->type != SG_TYPE_ANY || point->unit || is_scaled(&point->scaling))

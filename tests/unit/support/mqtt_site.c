@@ -60,7 +60,7 @@ void site_reload(Site *site, const char *text)
                                          text, NULL);
     g_autoptr(GError) error = NULL;
 
-    g_file_set_contents_full(path, whole, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+    g_file_set_contents_full(path, whole, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, NULL);
     g_autoptr(SgConfig) config = sg_config_load(path, &error);
 
     g_assert_no_error(error);
