@@ -1,13 +1,11 @@
 #include "config/point.h"
 
-#include <math.h>
 #include <string.h>
 
+#include "config/options.h"
 #include "config/template.h"
 #include "config/words.h"
-#include "core/clock.h"
 #include "core/error.h"
-#include "core/units.h"
 
 const char *const sg_table_names[] = { "coil", "discrete", "holding", "input",
                                        "json", "payload",  NULL };
@@ -25,278 +23,8 @@ guint sg_type_width(SgType type)
     return widths[type];
 }
 
-/* What a point is, for the options that it takes. */
-enum { BIT = 1, FLAG = 2, INTEGER = 4, FLOAT = 8, STRING = 16, MESSAGE = 32, TEXT = 64 };
-enum { REGISTER = FLAG | INTEGER | FLOAT | STRING, NUMBER = INTEGER | FLOAT | MESSAGE };
-
-typedef struct {
-    SgPoint *point;
-    SgAddressing addressing;
-} Parse;
-
-static guint class_of(const SgPoint *point)
-{
-    if (point->table >= SG_TABLE_JSON)
-        return point->type == SG_TYPE_STRING ? TEXT : MESSAGE;
-    if (point->table <= SG_TABLE_DISCRETE)
-        return BIT;
-    if (point->type == SG_TYPE_BOOL)
-        return FLAG;
-    if (point->type == SG_TYPE_STRING)
-        return STRING;
-    return point->type >= SG_TYPE_FLOAT16 ? FLOAT : INTEGER;
-}
-
-/* The first of five or six digits names the table, and the rest counts from 1. */
-static gboolean parse_modicon(const char *text, SgTable table, guint64 *address, GError **error)
-{
-    char first = sg_modicon_digits[table];
-    gsize digits = strlen(text);
-    gboolean short_coil = table == SG_TABLE_COIL && digits < 5;
-
-    if ((short_coil || ((digits == 5 || digits == 6) && *text == first)) &&
-        g_ascii_string_to_unsigned(text + !short_coil, 10, 1, 65536, address, NULL))
-        return TRUE;
-    return sg_fail(
-        error, SG_ERROR_CONFIG,
-        "\"%s\" is not a modicon address in the %s table; those are %c0001 to %c9999, or "
-        "%c00001 to %c65536; check the table and `addressing`",
-        text, sg_table_names[table], first, first, first, first);
-}
-
-static gboolean parse_address(const Parse *parse, const char *text, guint16 *wire, GError **error)
-{
-    guint first = parse->addressing != SG_ADDRESSING_WIRE;
-    guint64 address = 0;
-
-    if (parse->addressing == SG_ADDRESSING_MODICON) {
-        if (!parse_modicon(text, parse->point->table, &address, error))
-            return FALSE;
-    } else if (!sg_words_number(text, first, G_MAXUINT16 + first, &address, NULL)) {
-        return sg_fail(error, SG_ERROR_CONFIG,
-                       "\"%s\" is not an address: with addressing = %s they run from %u to %u; "
-                       "check it and `addressing`",
-                       text, sg_addressing_names[parse->addressing], first, G_MAXUINT16 + first);
-    }
-    *wire = address - first;
-    return TRUE;
-}
-
-static gboolean parse_decimal(const char *text, SgDecimal *value, GError **error)
-{
-    if (sg_decimal_parse(text, strlen(text), value) && ABS(value->exponent) <= 40)
-        return TRUE;
-    return sg_fail(error, SG_ERROR_CONFIG, "\"%s\" is not a decimal number; %s", text,
-                   strchr(text, ',') ? "write a decimal point, and no comma"
-                                     : "write it like 0.1, -40 or 1e-3, in at most 19 digits");
-}
-
-static gboolean take_scale(const Parse *parse, const char *text, GError **error)
-{
-    return parse_decimal(text, &parse->point->scaling.scale, error) &&
-           (parse->point->scaling.scale.digits != 0 ||
-            sg_fail(error, SG_ERROR_CONFIG, "0 would erase every value; remove it"));
-}
-
-static gboolean take_offset(const Parse *parse, const char *text, GError **error)
-{
-    return parse_decimal(text, &parse->point->scaling.offset, error);
-}
-
-static gboolean take_order(const Parse *parse, const char *text, GError **error)
-{
-    int order = sg_words_choose(text, sg_order_names, "byte order", error);
-
-    parse->point->order = MAX(order, 0);
-    return order >= 0;
-}
-
-static gboolean take_exponent(const Parse *parse, const char *text, GError **error)
-{
-    SgPoint *point = parse->point;
-    guint16 address = 0;
-
-    if (!parse_address(parse, text, &address, error))
-        return FALSE;
-    point->exponent = address;
-    return address < point->address || address >= point->address + point->width ||
-           sg_fail(error, SG_ERROR_CONFIG,
-                   "%s is the point's own register; name the one that holds its power of ten",
-                   text);
-}
-
-static gboolean take_bit(const Parse *parse, const char *text, GError **error)
-{
-    SgPoint *point = parse->point;
-    guint first, last;
-
-    if (!sg_words_range(text, point->width * 16 - 1, &first, &last, error))
-        return FALSE;
-    point->bit_first = first;
-    point->bit_count = last - first + 1;
-    return point->type != SG_TYPE_BOOL || first == last ||
-           sg_fail(error, SG_ERROR_CONFIG, "a bool has one bit; use uint16 for a range");
-}
-
-static gboolean take_length(const Parse *parse, const char *text, GError **error)
-{
-    guint64 registers = 0;
-    gboolean good = sg_words_number(text, 1, SG_REGISTERS_MAX, &registers, error);
-
-    parse->point->width = registers;
-    return good;
-}
-
-static gboolean float_bits(double value, SgType type, guint64 *bits)
-{
-    float single = (float)value;
-    guint32 single_bits;
-
-    memcpy(&single_bits, &single, sizeof single);
-    if (type == SG_TYPE_FLOAT64) {
-        memcpy(bits, &value, sizeof value);
-        return isfinite(value);
-    }
-    if (type == SG_TYPE_FLOAT32 || !isfinite(single)) {
-        *bits = single_bits;
-        return isfinite(single);
-    }
-    int power = value == 0 ? -14 : MAX(ilogb(value), -14);
-    guint64 magnitude = ((guint64)(power + 14) << 10) + lrint(ldexp(fabs(value), 10 - power));
-
-    *bits = (single_bits >> 31 << 15) | magnitude;
-    return magnitude < 0x7C00;
-}
-
-/* Hexadecimal gives the bits; decimal gives the value, in the point's type. */
-static gboolean parse_raw(const SgPoint *point, const char *text, guint64 *bits)
-{
-    guint64 mask = G_MAXUINT64 >> (64 - 16 * point->width);
-    char *end;
-
-    if (class_of(point) == FLOAT && !strpbrk(text, "xX"))
-        return float_bits(g_ascii_strtod(text, &end), point->type, bits) && !*end;
-    if (*text != '-')
-        return sg_words_number(text, 0, mask, bits, NULL);
-    if (!sg_words_number(text + 1, 0, mask / 2 + 1, bits, NULL))
-        return FALSE;
-    *bits = -*bits & mask;
-    return TRUE;
-}
-
-static gboolean take_invalid(const Parse *parse, const char *text, GError **error)
-{
-    SgPoint *point = parse->point;
-    g_auto(GStrv) values = sg_words_split_list(text);
-
-    if (point->table >= SG_TABLE_JSON) {
-        point->invalid_texts = g_steal_pointer(&values);
-        return TRUE;
-    }
-    point->invalid = g_new(guint64, g_strv_length(values));
-    for (char **value = values; *value; value++) {
-        if (class_of(point) == FLOAT && g_ascii_strcasecmp(*value, "nan") == 0)
-            continue; /* never stored in any case */
-        if (!parse_raw(point, *value, &point->invalid[point->n_invalid++]))
-            return sg_fail(error, SG_ERROR_CONFIG,
-                           "\"%s\" is not a raw %s; give the value before scaling, or its bits "
-                           "with 0x",
-                           *value, sg_type_names[point->type]);
-    }
-    return TRUE;
-}
-
-static gboolean take_unit(const Parse *parse, const char *text, GError **error)
-{
-    parse->point->unit = g_strdup(text);
-    return sg_name_check("the unit", text, 64, error);
-}
-
-static gboolean take_every(const Parse *parse, const char *text, GError **error)
-{
-    return sg_duration_parse(text, &parse->point->every_ms, error) &&
-           (parse->point->every_ms <= 365 * SG_DAY_MS ||
-            sg_fail(error, SG_ERROR_CONFIG, "%s is too long; use at most 365d", text));
-}
-
-static gboolean take_topic(const Parse *parse, const char *text, GError **error)
-{
-    parse->point->topic = g_strdup(text);
-    return sg_topic_check(text, TRUE, error);
-}
-
-static const struct {
-    const char *name;
-    gboolean (*take)(const Parse *parse, const char *text, GError **error);
-    guint classes;
-    const char *doc;
-} options[] = {
-    { "order", take_order, REGISTER,
-      "The bytes on the wire, where A is the most significant: `ABCD`, `CDAB`, `BADC` or `DCBA`." },
-    { "scale", take_scale, NUMBER, "Multiplies the value, exactly." },
-    { "offset", take_offset, NUMBER, "Added after the scale." },
-    { "exponent", take_exponent, INTEGER | FLOAT,
-      "The address, in the same table, of an int16 power of ten, as in SunSpec. It is read in the "
-      "same request." },
-    { "bit", take_bit, FLAG | INTEGER,
-      "One bit or a range, such as `3` or `4-7`; 0 is the least significant." },
-    { "length", take_length, STRING, "The registers of a Modbus string, two characters each." },
-    { "invalid", take_invalid, FLAG | NUMBER | TEXT,
-      "Values that mean no value, before scaling, with commas. On Modbus, `0x` gives the raw "
-      "bits." },
-    { "unit", take_unit, BIT | REGISTER | MESSAGE | TEXT,
-      "Shown beside the value, and not stored." },
-    { "every", take_every, BIT | REGISTER, "Reads a Modbus point only this often, such as `10m`." },
-    { "topic", take_topic, MESSAGE | TEXT,
-      "Takes an MQTT point only from this topic; it may use {device}." },
-};
-
-gboolean sg_point_option(guint index, const char **name, const char **doc)
-{
-    if (index >= G_N_ELEMENTS(options))
-        return FALSE;
-    *name = options[index].name;
-    *doc = options[index].doc;
-    return TRUE;
-}
-
-static gboolean take_option(const Parse *parse, char *word, guint *seen, GError **error)
-{
-    const SgPoint *point = parse->point;
-    const char *names[G_N_ELEMENTS(options) + 1] = { NULL };
-    char *value = strchr(word, '=');
-
-    if (!value)
-        return sg_fail(error, SG_ERROR_CONFIG,
-                       "\"%s\" is not an option; write NAME=VALUE, with quotes around a value that "
-                       "has spaces",
-                       word);
-    *value++ = '\0';
-    for (guint i = 0; i < G_N_ELEMENTS(options); i++)
-        names[i] = options[i].name;
-    int index = sg_words_choose(word, names, "option", error);
-
-    if (index < 0)
-        return FALSE;
-    guint class = class_of(point);
-
-    if (!(options[index].classes & class))
-        return sg_fail(error, SG_ERROR_CONFIG, "%s does not apply to a %s point; remove it", word,
-                       class & (REGISTER | TEXT) ? sg_type_names[point->type]
-                                                 : sg_table_names[point->table]);
-    if (*seen & 1u << index)
-        return sg_fail(error, SG_ERROR_CONFIG, "%s is repeated; keep one", word);
-    if (!*value)
-        return sg_fail(error, SG_ERROR_CONFIG, "%s has no value; give one, or remove it", word);
-    *seen |= 1u << index;
-    if (options[index].take(parse, value, error))
-        return TRUE;
-    g_prefix_error(error, "%s: ", names[index]);
-    return FALSE;
-}
-
 /* These take the words before the options, and return the first option, or NULL. */
-static char **take_register(const Parse *parse, char **word, GError **error)
+static char **take_register(const SgPointParse *parse, char **word, GError **error)
 {
     SgPoint *point = parse->point;
     gboolean bit = point->table <= SG_TABLE_DISCRETE;
@@ -306,7 +34,7 @@ static char **take_register(const Parse *parse, char **word, GError **error)
         sg_fail(error, SG_ERROR_CONFIG, "the address is missing; write TABLE ADDRESS [TYPE]");
         return NULL;
     }
-    if (!parse_address(parse, *word++, &point->address, error))
+    if (!sg_point_take_address(parse, *word++, &point->address, error))
         return NULL;
     if (*word && !strchr(*word, '='))
         type = sg_words_choose(*word++, sg_type_names, "type", error);
@@ -361,7 +89,7 @@ static char **take_pointers(SgPoint *point, char **word, GError **error)
     return NULL;
 }
 
-static gboolean take_words(const Parse *parse, char **word, GError **error)
+static gboolean take_words(const SgPointParse *parse, char **word, GError **error)
 {
     SgPoint *point = parse->point;
     guint seen = 0;
@@ -383,7 +111,7 @@ static gboolean take_words(const Parse *parse, char **word, GError **error)
         word++;
     }
     while (word && *word) {
-        if (!take_option(parse, *word++, &seen, error))
+        if (!sg_point_take_option(parse, *word++, &seen, error))
             return FALSE;
     }
     return word != NULL;
@@ -391,7 +119,7 @@ static gboolean take_words(const Parse *parse, char **word, GError **error)
 
 static gboolean check_extent(const SgPoint *point, GError **error)
 {
-    if (class_of(point) == STRING && point->width == 0)
+    if (point->table < SG_TABLE_JSON && point->width == 0)
         return sg_fail(error, SG_ERROR_CONFIG,
                        "a string needs its size; add length=N, in registers of two characters");
     if (point->address + point->width > G_MAXUINT16 + 1)
@@ -410,7 +138,7 @@ gboolean sg_point_parse(const char *name, const char *text, SgAddressing address
                         SgPoint *point, GError **error)
 {
     g_auto(GStrv) words = sg_words_split(text);
-    Parse parse = { point, addressing };
+    SgPointParse parse = { point, addressing };
 
     *point = (SgPoint){ g_strdup(name), .type = SG_TYPE_ANY, .scaling = SG_SCALING_NONE,
                         .order = order, .exponent = -1 };

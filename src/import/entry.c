@@ -99,7 +99,7 @@ static gboolean append_option(GString *out, const char *name, const char *value,
 {
     if (!value || !*value)
         return TRUE;
-    if (value[strspn(value, G_CSET_DIGITS "abcdefABCDEFxXnN-, ")] || strstr(value, "0 0"))
+    if (value[strspn(value, G_CSET_DIGITS "abcdefABCDEFxXnN-, ")])
         return sg_fail(error, SG_ERROR_FAILED, "\"%s\" is no value for %s", value, name);
     g_string_append_printf(out, " %s=%s", name, value);
     return TRUE;

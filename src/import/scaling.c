@@ -6,6 +6,7 @@
 
 /* More rows of one name than this are not searched. */
 #define NAMESAKES_MAX 64
+#define NUMBER_CURE "write it like 1000 or -0.5, with no mark between thousands"
 
 struct SgExponents {
     GHashTable *by_name;    /* in lower case -> GPtrArray of SgImportEntry */
@@ -108,7 +109,7 @@ static gboolean take_row(Scaling *scaling, GHashTable *index, const char *text, 
 
     if (!row || scaling->exponent)
         return sg_fail(error, SG_ERROR_FAILED,
-                       "its scale \"%s\" is neither a clear number nor one row of its table", text);
+                       "its scale \"%s\" is neither a number nor one row of its table", text);
     if (!sg_spelling_type(sg_list_cell(scaling->context->list, row->row, SG_FIELD_TYPE), &type) ||
         (type.type != SG_TYPE_INT16 && type.type != SG_TYPE_UINT16) || type.order > SG_ORDER_ABCD)
         return sg_fail(error, SG_ERROR_FAILED, "its scale \"%s\" is not a 16-bit power of ten",
@@ -165,6 +166,8 @@ static gboolean take_scale(Scaling *scaling, SgField field, GError **error)
     }
     if (field == SG_FIELD_SCALE && read_number(scaling, text, &factor))
         return take_factor(scaling, factor, error);
+    if (!text[strspn(text, G_CSET_DIGITS ".,-")])
+        return sg_fail(error, SG_ERROR_FAILED, "its scale \"%s\" is not clear; " NUMBER_CURE, text);
     return take_row(scaling, scaling->context->exponents->by_name, text, error);
 }
 
@@ -201,7 +204,7 @@ static gboolean take_unit_factor(Scaling *scaling, const char **unit, GError **e
 
     if (!g_ascii_isdigit(**unit) || (g_str_equal(number, "1") && !strpbrk(rest, G_CSET_DIGITS)))
         return TRUE;
-    if (strpbrk(rest, G_CSET_DIGITS "=") || !read_number(scaling, number, &factor))
+    if (!*rest || strpbrk(rest, G_CSET_DIGITS "=") || !read_number(scaling, number, &factor))
         return sg_fail(error, SG_ERROR_FAILED, "its unit \"%s\" may hold a factor", *unit);
     *unit = rest + strspn(rest, " *");
     return take_factor(scaling, factor, error);
@@ -257,7 +260,7 @@ gboolean sg_import_append_scaling(const SgImportContext *context, const SgImport
     SgDecimal offset = { 0 };
 
     if (*offset_text && !read_number(&scaling, offset_text, &offset))
-        return sg_fail(error, SG_ERROR_FAILED, "its offset \"%s\" is not a clear number",
+        return sg_fail(error, SG_ERROR_FAILED, "its offset \"%s\" is not clear; " NUMBER_CURE,
                        offset_text);
     if (!take_scale(&scaling, SG_FIELD_SCALE, error) ||
         !take_scale(&scaling, SG_FIELD_POWER, error) || !take_divisor(&scaling, error) ||

@@ -11,13 +11,26 @@ typedef struct {
     const char *cells[SG_SHEET_COLUMNS_MAX];
 } Reader;
 
+/* East Asian manuals have digits, letters and brackets in their full-width forms. */
+static char *narrow(const char *text, gsize bytes)
+{
+    GString *cell = g_string_sized_new(bytes);
+
+    for (const char *at = text; bytes && at < text + bytes; at = g_utf8_next_char(at)) {
+        gunichar c = g_utf8_get_char(at);
+
+        g_string_append_unichar(cell, c >= 0xFF01 && c <= 0xFF5E ? c - 0xFF01 + '!' : c);
+    }
+    return g_string_free(cell, FALSE);
+}
+
 static void take_cell(void *data, size_t bytes, void *context)
 {
     Reader *reader = context;
 
     if (reader->n_cells == SG_SHEET_COLUMNS_MAX)
         return;
-    g_autofree char *cell = g_strndup(bytes ? data : "", bytes);
+    g_autofree char *cell = narrow(data, bytes);
 
     g_strdelimit(cell, "\t\r\n", ' ');
     reader->cells[reader->n_cells++] =

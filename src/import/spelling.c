@@ -213,7 +213,11 @@ static gboolean read_decimal(char *text, gboolean points_may_group, SgDecimal *v
 {
     const char *digits = text + (*g_strstrip(text) == '-');
 
-    if (may_be_grouped(digits) && (points_may_group || !strchr(text, '.')))
+    char *blank = strpbrk(text, " '");
+
+    if (may_be_grouped(digits) && blank)
+        memmove(blank, blank + 1, strlen(blank));
+    else if (may_be_grouped(digits) && (points_may_group || strchr(text, ',')))
         return FALSE;
     return sg_decimal_parse(g_strdelimit(text, ",", '.'), strlen(text), value) &&
            ABS(value->exponent) <= 100;

@@ -9,7 +9,9 @@ typedef struct {
     const SgRow *bare_hex;
     guint length_votes[3];
     gboolean has_decimal_comma;
-    gboolean has_negative_power;
+    gboolean has_minus_one; /* as a scale, like the next two */
+    gboolean has_negative_digit;
+    gboolean has_positive_digit;
     guint offsets;      /* rows that have both an address and a whole offset */
     guint same_offsets; /* of those, with the first one's distance between the two */
     gint64 distance;
@@ -64,7 +66,18 @@ static void tally_numbers(const SgList *list, const SgRow *row, Tally *tally)
 
     tally->has_decimal_comma |=
         strchr(scale, ',') || strchr(sg_list_cell(list, row, SG_FIELD_OFFSET), ',');
-    tally->has_negative_power |= scale[0] == '-' && g_ascii_isdigit(scale[1]) && !scale[2];
+    tally->has_minus_one |= g_str_equal(scale, "-1");
+    tally->has_negative_digit |= g_ascii_string_to_signed(scale, 10, -9, -2, NULL, NULL);
+    tally->has_positive_digit |= g_ascii_string_to_signed(scale, 10, 2, 9, NULL, NULL);
+}
+
+/* Under "factor", -1 turns a sign; under "scale factor" it is more often a tenth. */
+static gboolean scale_may_be_power(const SgList *list, const Tally *tally)
+{
+    if (header_has(list, SG_FIELD_SCALE, "scalefactor") || header_has(list, SG_FIELD_SCALE, "sf"))
+        return tally->has_minus_one || tally->has_negative_digit ||
+               (list->sunspec && tally->has_positive_digit);
+    return tally->has_negative_digit && header_has(list, SG_FIELD_SCALE, "scal");
 }
 
 static guint choose_length_unit(const SgList *list, const Tally *tally)
@@ -90,9 +103,7 @@ gboolean sg_list_survey(SgList *list, const char *path, GError **error)
     list->hex = header_has(list, SG_FIELD_ADDRESS, "hex");
     list->points_may_group |= tally.has_decimal_comma;
     list->length_per_register = choose_length_unit(list, &tally);
-    list->scale_may_be_power =
-        tally.has_negative_power &&
-        (header_has(list, SG_FIELD_SCALE, "scalefactor") || header_has(list, SG_FIELD_SCALE, "sf"));
+    list->scale_may_be_power = scale_may_be_power(list, &tally);
     /* An offset that rises with the address is the register's place in its block. */
     if (tally.offsets > 1 && tally.same_offsets == tally.offsets && tally.has_other_offset)
         list->columns[SG_FIELD_OFFSET] = -1;

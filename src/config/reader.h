@@ -1,0 +1,20 @@
+/* reader.h: fills a document from its files. Only for document.c. */
+#pragma once
+
+#include "config/problems.h"
+
+struct SgDocument {
+    GStringChunk *strings;
+    GPtrArray *files;
+    GHashTable *inodes;
+    GPtrArray *sections;
+    GHashTable *by_name[SG_SECTION_KINDS];
+    GArray *entries;
+    gsize bytes;
+    gboolean cut_short; /* so that what seems to be missing may not be */
+    SgProblems *errors;
+    SgProblems *warnings;
+};
+
+/* Reads @path and what it includes, and adds [gateway] and [hbase] if they are missing. */
+void sg_reader_fill(SgDocument *document, const char *path);

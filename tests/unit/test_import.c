@@ -1,0 +1,165 @@
+#include "config/config.h"
+#include "import/import.h"
+#include "support/suite.h"
+
+#define HOLDING .table = "holding"
+#define MAP(text) .map = ((char *[]){ text, NULL })
+
+typedef struct {
+    const char *list;
+    const char *points; /* without "point.", and with | between them; NULL if the list is refused */
+    const char *says;   /* in the notes or the error; or NULL */
+    SgImportOptions options;
+} Case;
+
+static const Case cases[] = {
+    { "\uFEFFMeter X;;\r\n\r\nName;Adresse;Datentyp;Faktor;Einheit\r\nT außen;10;INT16;0,1;°C\r\n",
+      "T_außen = holding 10 int16 scale=0.1 unit=°C",
+      NULL,
+      { HOLDING } },
+    { "_address\tname\ttype\tlen\tfactor\n1\ta\tfloatsw\t2\t\n3\tb\tuint32le\t2\t1\n"
+      "5\tc\tuint8be\t1\t1/10\n6\td\tstring\t8\t1\n",
+      "a = holding 1 float32 order=CDAB|b = holding 3 uint32 order=DCBA|"
+      "c = holding 5 uint16 scale=0.1 bit=0-7|d = holding 6 string length=8",
+      NULL,
+      { HOLDING } },
+    { "name,address,type\na,30001,REAL\nb,\"40,003\",dint\nc,00005,\nd,7,u16\n",
+      "a = input 30001 float32|b = holding 40003 int32",
+      "x:5:",
+      { .addressing = "modicon" } },
+    { "Tag,Type,Data Type,Address (hex)\na,Coil,,1A\nb,4x,U16,0010\n",
+      "a = coil 0x001A bool|b = holding 0x0010 uint16" },
+    { "name,fc,address,type\na,03/06,1-2,u32\nb,04,0156H,f32\nc,06,3,u16\n",
+      "a = holding 1 uint32|b = input 0x0156 float32", "\"06\" names no table" },
+    { "name,address,type\na,1,u16\nInput registers\nname,address,type\nb,1,u16\n",
+      "a = holding 1 uint16|b = input 1 uint16",
+      NULL,
+      { HOLDING } },
+    { "name,address,type\nv,1,u16\nv,2,u16\nv_2,3,u16\ndeviceid,4,u16\n,5,u16\n\"x=\n[y]\",6,u16\n",
+      "v = holding 1 uint16|v_3 = holding 2 uint16|v_2 = holding 3 uint16|"
+      "deviceid_2 = holding 4 uint16|holding_5 = holding 5 uint16|x_y = holding 6 uint16",
+      NULL,
+      { HOLDING } },
+    { "name,address,type,unit\na,１,ｕ１６,0.1 V\nb,2,u16,m ; s\nc,3,u16,1/min\n",
+      "a = holding 1 uint16 scale=0.1 unit=V|b = holding 2 uint16 unit=\"m|"
+      "c = holding 3 uint16 unit=1/min",
+      NULL,
+      { HOLDING } },
+    { "name,address,type,bytes\na,1,u32,4\nb,3,string,10\n",
+      "a = holding 1 uint32|b = holding 3 string length=5",
+      NULL,
+      { HOLDING } },
+    { "name,address,offset,type\na,101,0,u16\nb,102,1,u16\n",
+      "a = holding 101 uint16|b = holding 102 uint16",
+      NULL,
+      { HOLDING } },
+    { "name,address,type,format\na,1,S32,FIX2\nb,3,S32,TEMP\n",
+      "a = holding 1 int32 scale=0.01",
+      "TEMP",
+      { HOLDING } },
+    { "name,address,type\nK\xFChler,1,u16\n",
+      "Kühler = holding 1 uint16",
+      NULL,
+      { HOLDING, .encoding = "windows-1252" } },
+    { "name,address,type,gain\na,1,u16,100\n",
+      "a = holding 1 uint16 scale=0.01",
+      NULL,
+      { HOLDING, MAP("divisor=Gain") } },
+    { "name,Wo,type\na,1,u16\n", "a = holding 1 uint16", NULL, { HOLDING, MAP("address=wo") } },
+    { "name,address,slave id,type\na,1,1,u16\nb,1,2,u16\n",
+      "b = holding 1 uint16",
+      NULL,
+      { HOLDING, .unit = "2" } },
+
+    /* Powers of ten. */
+    { "name,address,type,sf\nW,1,int16,W_SF\nW_SF,2,sunssf,\nWH,3,acc32,-2\n"
+      "W,201,int16,W_SF\nW_SF,202,sunssf,\n",
+      "W = holding 1 int16 exponent=2 invalid=0x8000|WH = holding 3 uint32 scale=0.01 invalid=0|"
+      "W_2 = holding 201 int16 exponent=202 invalid=0x8000",
+      NULL,
+      { HOLDING } },
+    { "name\taddress\ttype\tformula\na\t1\tint16be\tx * Math.pow(10, sf['2'])\ns\t2\tint16be\n"
+      "b\t3\tint16be\tx * Math.pow(10, sf['2'] - 3)\n",
+      "a = holding 1 int16 exponent=2",
+      "formula",
+      { HOLDING } },
+    { "name,address,type,unit\nP,1,s16,W\nP_SF,2,s16\nT,3,s16,C\n",
+      "P = holding 1 int16 exponent=2 unit=W",
+      "which is this row's",
+      { HOLDING } },
+    { "name,address,type,scale\na,1,s16,-2\nb,2,s16,1\n",
+      "a = holding 1 int16 scale=0.01|b = holding 2 int16 scale=10",
+      NULL,
+      { HOLDING, MAP("power=scale") } },
+
+    /* Never a guess. */
+    { "name,address,type,scale\na,1,s16,-2\nb,2,s16,1\n", NULL, "power of ten", { HOLDING } },
+    { "name;address;type;scale\na;1;u16;1,000\nb;2;u16;1.000\n", NULL, "thousands", { HOLDING } },
+    { "name,address,type,scale\na,1,u16,1,5\n", NULL, "more cells", { HOLDING } },
+    { "name,address,type,scale,unit\na,1,u16,1,5,\n", NULL, "may hold a factor", { HOLDING } },
+    { "name,address,type,scale\na,1,u16,x10\nb,2,u16,1/3\nc,3,u16,0\n", NULL, "x:4:", { HOLDING } },
+    { "name,address,type,scale\na,1,u16,s\ns,500,s16,x\n", NULL, "span 500", { HOLDING } },
+    { "name,address,type,length\na,1,int,2\n", NULL, "does not fit", { HOLDING } },
+    { "name,address,type\na,1,uint16[4]\nb,9,bcd\n", NULL, "not known", { HOLDING } },
+    { "name,address,type,access\na,1,u16,WO\n", NULL, "only be written", { HOLDING } },
+    { "name,address,Art\na,1,f32\n", NULL, "--map type=", { HOLDING } },
+    { "name,address,type\n\"a,1,u16\nb,2,u16\n", "b = holding 2 uint16", "quote", { HOLDING } },
+    { "name,address,type\na,1,u16\n", NULL, "--table" },
+    { "name,address,type\na,0010,u16\nb,001A,u16\n", NULL, "hexadecimal", { HOLDING } },
+    { "name,address,type,gain\na,1,u16,100\n", NULL, "divisor=", { HOLDING } },
+    { "name,address,scale,factor\na,1,1,2\n", NULL, "--map scale=", { HOLDING } },
+    { "name,address,type\na,1,u16\naddress,name,type\n", NULL, "other columns", { HOLDING } },
+    { "name,address,slave id\na,1,1\nb,1,2\n", NULL, "--unit", { HOLDING } },
+    { "name,address\nK\xFChler,1\n", NULL, "--encoding", { HOLDING } },
+    { "name,address\na,1\n", NULL, "did you mean", { HOLDING, MAP("name=nmae") } },
+    { "", NULL, "no header" },
+};
+
+static char *points_of(const char *section)
+{
+    g_auto(GStrv) lines = g_strsplit(section, "\n", -1);
+    GString *points = g_string_new(NULL);
+
+    for (char **line = lines; *line; line++) {
+        const char *comment = strstr(*line, " ; ");
+
+        if (g_str_has_prefix(*line, "point."))
+            g_string_append_printf(points, "%s%.*s", points->len ? "|" : "",
+                                   comment ? (int)(comment - *line) - 6 : 1000, *line + 6);
+    }
+    return g_string_free(points, FALSE);
+}
+
+START_TEST(list_gives_right_points_or_a_cause)
+{
+    const Case *test = &cases[_i];
+    SgImportOptions options = test->options;
+    g_autoptr(GString) out = g_string_new(NULL);
+    g_autoptr(GString) notes = g_string_new(NULL);
+    g_autoptr(GError) error = NULL;
+
+    options.path = "x";
+    options.name = "p";
+    if (!sg_import(&options, test->list, strlen(test->list), out, notes, &error))
+        g_string_append(notes, error->message);
+    ck_assert_msg(!error == !!test->points, "%s%s", out->str, notes->str);
+    ck_assert_msg(!test->says || strstr(notes->str, test->says), "%s", notes->str);
+    if (!test->points)
+        return;
+    g_autofree char *points = points_of(out->str);
+    g_autofree char *path = test_file("p.conf", out->str);
+    g_autoptr(SgConfig) config = sg_config_load(path, &error);
+
+    ck_assert_str_eq(points, test->points);
+    ck_assert_msg(config, "%s", error->message);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("import");
+
+    tcase_add_loop_test(test_case_new(suite, "lists"), list_gives_right_points_or_a_cause, 0,
+                        G_N_ELEMENTS(cases));
+    return suite;
+}
