@@ -45,7 +45,7 @@ typedef struct {
 /* Never waits for the disk. */
 void sg_buffer_status(SgBuffer *buffer, SgBufferStatus *status);
 
-/* The rest is for the writer's thread. */
+/* The rest is for the writer: one thread may take readings, and another state rows. */
 
 typedef enum {
     SG_VERDICT_RETRY, /* stays queued, and is handed out again */
@@ -65,20 +65,21 @@ typedef struct {
     guint rows;
     gsize cells_bytes; /* exceeded only by a batch of one row */
     gint64 age_ms;     /* no reading waits longer than this for others to join it */
-    gboolean states;   /* FALSE leaves state rows queued, as while their table is at fault */
+    gboolean states;   /* state rows only; FALSE: readings only */
 } SgBatchLimits;
 
 /* Waits until a batch is due by rows, bytes or age. Returns NULL at boot time @deadline_ms, or
- * after sg_buffer_wake(). Current readings go before the backlog. Two batches may be out at once.
- */
+ * after sg_buffer_wake(). Current readings go before the backlog. Two batches of a kind may be out
+ * at once, to be settled in order; while one is, NULL may also come early. */
 SgBatch *sg_buffer_take(SgBuffer *buffer, const SgBatchLimits *limits, gint64 deadline_ms);
 
 /* Applies the verdicts, and takes @batch back. */
 void sg_buffer_settle(SgBuffer *buffer, SgBatch *batch);
 
-/* Any thread: makes whatever was added so far due now, and ends one wait in sg_buffer_take(). */
+/* Any thread: makes whatever was added so far due now, and ends one wait of each kind. */
 void sg_buffer_wake(SgBuffer *buffer);
 
-/* Any thread: a mark behind all that was added so far, and whether all before a mark is settled. */
+/* Any thread: a mark behind all that was added so far, and whether all before a mark is settled.
+ * State rows that HBase does not take hold a mark up for no longer than sync_interval. */
 guint64 sg_buffer_mark(SgBuffer *buffer);
 gboolean sg_buffer_reached(SgBuffer *buffer, guint64 mark);

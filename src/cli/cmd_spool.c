@@ -1,0 +1,238 @@
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "buffer/inspect.h"
+#include "cli/cli.h"
+#include "cli/rows.h"
+#include "core/text.h"
+#include "core/timestamp.h"
+
+#define REASONS_SHOWN 10
+
+/* clang-format off */
+#define DIR_OPTION(dir)                                                                            \
+    { "dir", 0, 0, G_OPTION_ARG_FILENAME, dir, "The spool [the configuration's spool_dir]", "DIR" }
+/* clang-format on */
+
+static gboolean inspect(const SgCli *cli, char **dir, SgSpoolVisit visit, void *data,
+                        SgSpoolTotals *totals, GError **error)
+{
+    if (!*dir) {
+        g_autoptr(SgConfig) config = sg_cli_load_config(cli, error);
+
+        if (!config)
+            return FALSE;
+        *dir = g_strdup(config->gateway.spool_dir);
+    }
+    g_autoptr(SgIo) io = sg_io_new(*dir);
+
+    return sg_spool_inspect(io, visit, data, totals, error);
+}
+
+typedef struct {
+    guint64 rows;
+    gint64 first_ms, last_ms; /* of those that have a time; else 0 */
+} Tally;
+
+typedef struct {
+    Tally lanes[SG_LANES];
+    GTree *devices, *reasons; /* Tally by text */
+} Overview;
+
+static void tally_add(Tally *tally, const SgSpoolRecord *record)
+{
+    gint64 time_ms = record->reading.time_ms;
+
+    tally->rows++;
+    if (record->boot_id)
+        return;
+    tally->first_ms = tally->first_ms ? MIN(tally->first_ms, time_ms) : time_ms;
+    tally->last_ms = MAX(tally->last_ms, time_ms);
+}
+
+static int compare_texts(gconstpointer a, gconstpointer b, gpointer data)
+{
+    return strcmp(a, b);
+}
+
+static Tally *find_tally(GTree *tree, const char *text)
+{
+    Tally *tally = g_tree_lookup(tree, text);
+
+    if (!tally)
+        g_tree_insert(tree, g_strdup(text), tally = g_new0(Tally, 1));
+    return tally;
+}
+
+static gboolean count_row(SgLaneId lane, const SgSpoolRecord *record, const char *reason,
+                          void *data, GError **error)
+{
+    Overview *overview = data;
+
+    tally_add(&overview->lanes[lane], record);
+    if (lane == SG_LANE_READINGS)
+        tally_add(find_tally(overview->devices, record->reading.schema->device), record);
+    if (reason)
+        tally_add(find_tally(overview->reasons, reason), record);
+    return TRUE;
+}
+
+static void append_tally(GString *out, const char *label, const Tally *tally, GTimeZone *zone)
+{
+    sg_text_append_fitted(out, label, MAX(24, sg_text_width(label)));
+    g_string_append_printf(out, " %10" G_GUINT64_FORMAT, tally->rows);
+    if (tally->last_ms) {
+        g_string_append(out, "  ");
+        sg_time_append(out, tally->first_ms, zone);
+        g_string_append(out, " to ");
+        sg_time_append(out, tally->last_ms, zone);
+    }
+    g_string_append_c(out, '\n');
+}
+
+static void append_overview(GString *out, const Overview *overview, GTimeZone *zone)
+{
+    guint shown = 0;
+
+    append_tally(out, "queued readings", &overview->lanes[SG_LANE_READINGS], zone);
+    for (GTreeNode *at = g_tree_node_first(overview->devices); at; at = g_tree_node_next(at)) {
+        g_autofree char *id = sg_text_printable(g_tree_node_key(at));
+        g_autofree char *label = g_strconcat("  ", id, NULL);
+
+        append_tally(out, label, g_tree_node_value(at), zone);
+    }
+    append_tally(out, "queued state rows", &overview->lanes[SG_LANE_STATES], zone);
+    append_tally(out, "waiting for the clock", &overview->lanes[SG_LANE_HELD], zone);
+    append_tally(out, "set aside", &overview->lanes[SG_LANE_ASIDE], zone);
+    for (GTreeNode *at = g_tree_node_first(overview->reasons); at; at = g_tree_node_next(at)) {
+        if (shown++ == REASONS_SHOWN) {
+            g_string_append_printf(out, "  and %d more causes\n",
+                                   g_tree_nnodes(overview->reasons) - REASONS_SHOWN);
+            break;
+        }
+        g_string_append_printf(out, "  %" G_GUINT64_FORMAT ": ",
+                               ((const Tally *)g_tree_node_value(at))->rows);
+        sg_text_append_printable(out, g_tree_node_key(at), -1);
+        g_string_append_c(out, '\n');
+    }
+}
+
+static int show(SgCli *cli, GError **error)
+{
+    g_autofree char *dir = NULL;
+    const GOptionEntry options[] = { DIR_OPTION(&dir), G_OPTION_ENTRY_NULL };
+    g_autoptr(GTree) devices = g_tree_new_full(compare_texts, NULL, g_free, g_free);
+    g_autoptr(GTree) reasons = g_tree_new_full(compare_texts, NULL, g_free, g_free);
+    Overview overview = { .devices = devices, .reasons = reasons };
+    SgSpoolTotals totals;
+
+    if (!sg_cli_parse(cli, NULL, options, "saltgate spool show", error) ||
+        !inspect(cli, &dir, count_row, &overview, &totals, error))
+        return EXIT_FAILURE;
+    g_autoptr(GString) out = g_string_new(NULL);
+    g_autoptr(GTimeZone) zone = g_time_zone_new_local();
+    g_autofree char *size = g_format_size_full(totals.bytes, G_FORMAT_SIZE_IEC_UNITS);
+
+    sg_text_append_printable(out, dir, -1);
+    g_string_append_printf(out, ": %s in %u segment%s\n", size, totals.segments,
+                           totals.segments == 1 ? "" : "s");
+    append_overview(out, &overview, zone);
+    append_tally(out, "damaged", &(Tally){ totals.damaged }, zone);
+    return sg_output_write(out, error) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+typedef struct {
+    gboolean lanes[SG_LANES];
+    GHashTable *devices; /* whether each was seen; empty for all */
+    SgRows *rows;
+    guint64 undated;
+} Export;
+
+static gboolean export_row(SgLaneId lane, const SgSpoolRecord *record, const char *reason,
+                           void *data, GError **error)
+{
+    Export *export = data;
+    gboolean *seen = g_hash_table_lookup(export->devices, record->reading.schema->device);
+
+    if (seen)
+        *seen = TRUE;
+    if (!export->lanes[lane] || (!seen && g_hash_table_size(export->devices) > 0))
+        return TRUE;
+    export->undated += record->boot_id != 0;
+    return sg_rows_add_reading(export->rows, &record->reading, error);
+}
+
+static gboolean choose_lanes(Export *export, const char *only, GError **error)
+{
+    gboolean queued = !only || g_str_equal(only, "queued");
+
+    export->lanes[SG_LANE_READINGS] = export->lanes[SG_LANE_HELD] = queued;
+    export->lanes[SG_LANE_ASIDE] = !only || g_str_equal(only, "set-aside");
+    export->lanes[SG_LANE_STATES] = g_strcmp0(only, "states") == 0;
+    return queued || export->lanes[SG_LANE_ASIDE] || export->lanes[SG_LANE_STATES] ||
+           sg_fail(error, SG_ERROR_USAGE, "--only takes queued, set-aside or states, not \"%s\"",
+                   only);
+}
+
+static gboolean check_export(const Export *export, GStrv ids, const SgSpoolTotals *totals,
+                             GError **error)
+{
+    if (export->undated > 0)
+        fprintf(stderr,
+                "saltgate: warning: %" G_GUINT64_FORMAT
+                " rows were taken before the clock was set, and show what it said then\n",
+                export->undated);
+    if (totals->damaged > 0)
+        return sg_fail(error, SG_ERROR_FAILED,
+                       "%" G_GUINT64_FORMAT " damaged rows are left out; the rest is complete",
+                       totals->damaged);
+    for (; *ids; ids++) {
+        if (!*(gboolean *)g_hash_table_lookup(export->devices, *ids))
+            return sg_fail(error, SG_ERROR_FAILED,
+                           "the spool has no row of \"%s\"; \"saltgate spool show\" lists the ids",
+                           *ids);
+    }
+    return TRUE;
+}
+
+static int export(SgCli *cli, GError **error)
+{
+    g_autofree char *dir = NULL, *only = NULL;
+    g_auto(SgOutput) output = { 0 };
+    const GOptionEntry options[] = {
+        SG_OUTPUT_OPTIONS(&output),
+        { "only", 0, 0, G_OPTION_ARG_FILENAME, &only,
+          "One kind of row [the queued readings, then what was set aside]",
+          "queued|set-aside|states" },
+        DIR_OPTION(&dir),
+        G_OPTION_ENTRY_NULL,
+    };
+    g_autoptr(GHashTable) devices = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    Export job = { .devices = devices };
+    SgSpoolTotals totals;
+
+    if (!sg_cli_parse(cli, "[DEVICE...]", options,
+                      "saltgate spool export --only set-aside --format csv", error) ||
+        !sg_output_check(&output, error) || !choose_lanes(&job, only, error))
+        return EXIT_FAILURE;
+    g_autoptr(SgNames) columns = sg_names_new();
+    g_autoptr(SgRows) rows = job.rows = sg_rows_new(&output, columns);
+
+    for (char **id = cli->args; *id; id++)
+        g_hash_table_insert(devices, *id, g_new0(gboolean, 1));
+    return inspect(cli, &dir, export_row, &job, &totals, error) && sg_rows_finish(rows, error) &&
+                   check_export(&job, cli->args, &totals, error)
+               ? EXIT_SUCCESS
+               : EXIT_FAILURE;
+}
+
+int sg_cmd_spool(SgCli *cli, GError **error)
+{
+    static const SgCommand commands[] = {
+        { "show", show, "Count what waits, what was set aside and why, and what is damaged." },
+        { "export", export, "Print the rows, in the formats of query." },
+        { NULL },
+    };
+
+    return sg_cli_dispatch(cli, commands, error);
+}
