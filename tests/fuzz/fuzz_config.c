@@ -1,14 +1,16 @@
 /* The INI file. */
 #include <stdint.h>
 
+#include "config/words.h"
 #include "load.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    g_autofree char *lower = g_ascii_strdown((const char *)data, (gssize)size);
+    g_autofree char *text = g_utf8_make_valid((const char *)data, (gssize)size);
 
     /* It would read whatever files the input names. */
-    if (strstr(lower, "include"))
+    sg_words_blank_invisibles(text);
+    if (strcasestr(text, "include"))
         return 0;
     g_autoptr(SgConfig) config = fuzz_load(data, size, NULL);
 

@@ -29,6 +29,7 @@ char *test_file(const char *name, const char *text)
 {
     char *path = test_path(name);
 
+    unlink(path); /* or a shorter text would keep the end of the old one */
     ck_assert(g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
     return path;
 }
