@@ -7,6 +7,7 @@
 #include "core/log.h"
 #include "core/net.h"
 #include "core/reading.h"
+#include "core/tls.h"
 
 /* libmodbus selects on each link's descriptor, which must be below 1024. */
 #define SG_MODBUS_LINKS_MAX 900
@@ -47,12 +48,6 @@ typedef struct {
     SgAddress metrics_listen; /* host is NULL when off */
     SgLogLevel log_level;
 } SgGatewayConfig;
-
-typedef struct {
-    char *ca_file; /* NULL: the system's authorities */
-    char *cert_file;
-    char *key_file;
-} SgTlsConfig;
 
 typedef struct {
     GArray *servers; /* SgAddress */

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "core/error.h"
-#include "hbase/tls.h"
 
 struct SgStream {
     SgDial dial;
@@ -18,11 +17,16 @@ struct SgStream {
 
 G_DEFINE_QUARK(sg_stream_error, sg_stream_error)
 
+static const SgTlsErrors tls_errors = {
+    sg_stream_error_quark, SG_STREAM_UNREACHABLE, SG_STREAM_CLOSED, "servers", "set \"tls = no\"",
+};
+
 SgStream *sg_stream_new(const SgTlsConfig *tls, SgDial dial, int cancel_fd)
 {
     SgStream *stream = g_new(SgStream, 1);
 
-    *stream = (SgStream){ dial, cancel_fd, .fd = -1, .tls = tls ? sg_tls_new(tls) : NULL };
+    *stream =
+        (SgStream){ dial, cancel_fd, .fd = -1, .tls = tls ? sg_tls_new(tls, &tls_errors) : NULL };
     return stream;
 }
 

@@ -174,7 +174,7 @@ static void check_call(SgMqtt *mqtt, int status)
 static gboolean fail_ended(const SgMqtt *mqtt, GError **error)
 {
     if (mqtt->reason)
-        return sg_fail(error, SG_ERROR_FAILED, "%s", sg_dial_refusal(mqtt->reason));
+        return sg_fail(error, SG_ERROR_FAILED, "%s", sg_mqtt_dial_refusal(mqtt->reason));
     return sg_fail(error, SG_ERROR_FAILED, "the connection was closed");
 }
 
@@ -257,7 +257,7 @@ static int send_connect(SgMqtt *mqtt, const char *password)
 }
 
 /* A client serves one connection, so that nothing which was queued on it outlives it. */
-static gboolean open_client(SgMqtt *mqtt, const SgDial *dial, GError **error)
+static gboolean open_client(SgMqtt *mqtt, const SgMqttDial *dial, GError **error)
 {
     MQTTAsync_createOptions options = MQTTAsync_createOptions_initializer;
     g_autofree char *client_id = mqtt->options.visitor
@@ -289,7 +289,7 @@ static void client_free(SgMqtt *mqtt)
     g_free(mqtt);
 }
 
-static SgMqtt *connect_as(const SgMqttOptions *options, const SgDial *dial, gboolean mqtt5,
+static SgMqtt *connect_as(const SgMqttOptions *options, const SgMqttDial *dial, gboolean mqtt5,
                           GError **error)
 {
     SgMqtt *mqtt = g_new0(SgMqtt, 1);
@@ -306,10 +306,10 @@ static SgMqtt *connect_as(const SgMqttOptions *options, const SgDial *dial, gboo
     gboolean closed = mqtt->ended;
 
     client_free(mqtt);
-    if (mqtt5 && sg_dial_refuses_version(reason))
+    if (mqtt5 && sg_mqtt_dial_refuses_version(reason))
         return connect_as(options, dial, FALSE, error);
     if (closed && !reason)
-        sg_dial_explain_close(options->link, options->cancel_fd, error);
+        sg_mqtt_dial_explain_close(options->link, options->cancel_fd, error);
     else
         g_propagate_error(error, g_steal_pointer(&failure));
     return NULL;
@@ -318,7 +318,7 @@ static SgMqtt *connect_as(const SgMqttOptions *options, const SgDial *dial, gboo
 SgMqtt *sg_mqtt_connect(const SgMqttOptions *options, GError **error)
 {
     static GOnce paho = G_ONCE_INIT;
-    g_autoptr(SgDial) dial = sg_dial(options->link, options->cancel_fd, error);
+    g_autoptr(SgMqttDial) dial = sg_mqtt_dial(options->link, options->cancel_fd, error);
 
     if (!dial)
         return NULL;

@@ -8,7 +8,7 @@
 #include "mqtt/request.h"
 
 /* The longest that one call waits. */
-#define SG_MQTT_WAIT_MAX_MS 40000
+#define SG_MQTT_WAIT_MAX_MS 60000
 
 /* An MQTT 5 broker is asked to keep larger packets to itself, as Paho would hold each twice. */
 #define SG_MQTT_PACKET_MAX_BYTES (4 * 1024 * 1024)

@@ -10,11 +10,12 @@
 #include "mqtt/payload.h"
 
 #define CONNECT_MS (10 * SG_SECOND_MS)
+#define ALERT_MS SG_SECOND_MS
 
 /* The return codes of an MQTT 3.1.1 CONNACK. */
 enum { OLD_BAD_VERSION = 1, OLD_BAD_ID, OLD_UNAVAILABLE, OLD_BAD_LOGIN, OLD_NOT_AUTHORIZED };
 
-void sg_dial_free(SgDial *dial)
+void sg_mqtt_dial_free(SgMqttDial *dial)
 {
     if (!dial)
         return;
@@ -53,12 +54,18 @@ static char *peer_address(int fd, guint16 port, GError **error)
 
 static int reach(const SgLinkConfig *link, int cancel_fd, GError **error)
 {
-    return sg_net_connect(&link->address, sg_clock_boot_ms() + CONNECT_MS, cancel_fd, error);
+    g_autoptr(GError) cause = NULL;
+    int fd = sg_net_connect(&link->address, sg_clock_boot_ms() + CONNECT_MS, cancel_fd, &cause);
+
+    if (fd < 0)
+        sg_fail(error, cause->code, "%s; check url, the network, and that the broker runs",
+                cause->message);
+    return fd;
 }
 
-SgDial *sg_dial(const SgLinkConfig *link, int cancel_fd, GError **error)
+SgMqttDial *sg_mqtt_dial(const SgLinkConfig *link, int cancel_fd, GError **error)
 {
-    g_autoptr(SgDial) dial = g_new0(SgDial, 1);
+    g_autoptr(SgMqttDial) dial = g_new0(SgMqttDial, 1);
 
     if (link->password_file && !(dial->password = read_password(link->password_file, error)))
         return NULL;
@@ -77,12 +84,12 @@ SgDial *sg_dial(const SgLinkConfig *link, int cancel_fd, GError **error)
     return g_steal_pointer(&dial);
 }
 
-gboolean sg_dial_refuses_version(int reason)
+gboolean sg_mqtt_dial_refuses_version(int reason)
 {
     return reason == OLD_BAD_VERSION || reason == MQTTREASONCODE_UNSUPPORTED_PROTOCOL_VERSION;
 }
 
-const char *sg_dial_refusal(int reason)
+const char *sg_mqtt_dial_refusal(int reason)
 {
     switch (reason) {
     case OLD_BAD_VERSION:
@@ -108,10 +115,50 @@ const char *sg_dial_refusal(int reason)
     }
 }
 
-void sg_dial_explain_close(const SgLinkConfig *link, int cancel_fd, GError **error)
+/* TLS 1.3 refuses a client certificate after the handshake, so this listens on for a moment. */
+static void try_tls(SgTls *tls, int fd, int cancel_fd, GError **error)
 {
-    sg_fail(error, SG_ERROR_FAILED, "the server closed the connection without an answer; %s%s",
-            link->tls ? "if it asks for a client certificate, check cert_file and key_file"
-                      : "if this is its TLS port, write mqtts://",
-            link->mqtt5 ? "; if it is an old broker, set version = 3.1.1" : "");
+    gint64 deadline_ms = sg_clock_boot_ms() + CONNECT_MS;
+    short events = 0;
+    char byte;
+
+    while (!sg_tls_shake_hands(tls, &events, error)) {
+        if (*error || !sg_net_wait(fd, events, deadline_ms, cancel_fd, error))
+            return;
+    }
+    deadline_ms = sg_clock_boot_ms() + ALERT_MS;
+    while (sg_tls_read(tls, &byte, 1, &events, error) == 0 &&
+           sg_net_wait(fd, events, deadline_ms, cancel_fd, NULL))
+        continue;
+}
+
+static gboolean check_tls(const SgLinkConfig *link, int cancel_fd, GError **error)
+{
+    /* A close is no verdict on TLS, and counts as silence. */
+    static const SgTlsErrors errors = {
+        sg_error_quark, SG_ERROR_FAILED, SG_ERROR_TIMED_OUT, "url", "write mqtt://",
+    };
+    g_autoptr(SgTls) tls = sg_tls_new(&link->tls_files, &errors);
+    g_autoptr(GError) failure = NULL;
+    int fd = reach(link, cancel_fd, error);
+
+    if (fd < 0)
+        return FALSE;
+    if (sg_tls_begin(tls, fd, &link->address, &failure))
+        try_tls(tls, fd, cancel_fd, &failure);
+    sg_tls_end(tls);
+    close(fd);
+    if (g_error_matches(failure, SG_ERROR, SG_ERROR_TIMED_OUT))
+        return sg_fail(error, SG_ERROR_FAILED,
+                       "the server does not complete a TLS handshake; if this is its plain port, "
+                       "write mqtt://; if it wants a client certificate, set cert_file");
+    return !failure || sg_fail(error, failure->code, "%s", failure->message);
+}
+
+void sg_mqtt_dial_explain_close(const SgLinkConfig *link, int cancel_fd, GError **error)
+{
+    if (!link->tls || check_tls(link, cancel_fd, error))
+        sg_fail(error, SG_ERROR_FAILED, "the server closed the connection without an answer%s%s",
+                link->tls ? "" : "; if this is its TLS port, write mqtts://",
+                link->mqtt5 ? "; if it is an old broker, set version = 3.1.1" : "");
 }

@@ -1,4 +1,4 @@
-#include "hbase/tls.h"
+#include "core/tls.h"
 
 #include <openssl/err.h>
 #include <openssl/ssl.h>
@@ -6,10 +6,9 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "hbase/stream.h"
-
 struct SgTls {
     const SgTlsConfig *files;
+    const SgTlsErrors *errors;
     SSL_CTX *context;
     BIO_METHOD *sender;
     SSL *session;
@@ -17,11 +16,12 @@ struct SgTls {
     char *server;
 };
 
-SgTls *sg_tls_new(const SgTlsConfig *files)
+SgTls *sg_tls_new(const SgTlsConfig *files, const SgTlsErrors *errors)
 {
     SgTls *tls = g_new0(SgTls, 1);
 
     tls->files = files;
+    tls->errors = errors;
     return tls;
 }
 
@@ -60,31 +60,34 @@ static const char *reason_text(void)
     return reason ? reason : "unknown cause";
 }
 
-static gboolean refuse_file(const char *key, const char *path, const char *wanted, GError **error)
+static gboolean refuse_file(const SgTls *tls, const char *key, const char *path, const char *wanted,
+                            GError **error)
 {
-    g_set_error(error, SG_STREAM_ERROR, SG_STREAM_UNREACHABLE,
+    g_set_error(error, tls->errors->domain(), tls->errors->failed,
                 "cannot use %s \"%s\": %s; it must be a readable PEM file with %s", key, path,
                 reason_text(), wanted);
     return FALSE;
 }
 
-static gboolean load_files(SSL_CTX *context, const SgTlsConfig *files, GError **error)
+static gboolean load_files(const SgTls *tls, GError **error)
 {
+    SSL_CTX *context = tls->context;
+    const SgTlsConfig *files = tls->files;
     const char *key_file = files->key_file ? files->key_file : files->cert_file;
 
     if (!files->ca_file)
         SSL_CTX_set_default_verify_paths(context);
     else if (!SSL_CTX_load_verify_file(context, files->ca_file))
-        return refuse_file("ca_file", files->ca_file, "the authority's certificate", error);
+        return refuse_file(tls, "ca_file", files->ca_file, "the authority's certificate", error);
     if (!files->cert_file)
         return TRUE;
     if (!SSL_CTX_use_certificate_chain_file(context, files->cert_file))
-        return refuse_file("cert_file", files->cert_file, "this gateway's certificate", error);
+        return refuse_file(tls, "cert_file", files->cert_file, "this gateway's certificate", error);
     /* An empty pass phrase, or OpenSSL would ask for one on the terminal. */
     SSL_CTX_set_default_passwd_cb_userdata(context, "");
     if (!SSL_CTX_use_PrivateKey_file(context, key_file, SSL_FILETYPE_PEM) ||
         !SSL_CTX_check_private_key(context))
-        return refuse_file("key_file", key_file, "the key of cert_file, without a pass phrase",
+        return refuse_file(tls, "key_file", key_file, "the key of cert_file, without a pass phrase",
                            error);
     return TRUE;
 }
@@ -94,9 +97,9 @@ static gboolean make_context(SgTls *tls, GError **error)
     tls->context = SSL_CTX_new(TLS_client_method());
     SSL_CTX_set_min_proto_version(tls->context, TLS1_2_VERSION);
     SSL_CTX_set_verify(tls->context, SSL_VERIFY_PEER, NULL);
-    /* Thrift messages delimit themselves, so a cut is noticed anyway. */
+    /* Thrift and MQTT messages delimit themselves, so a cut is noticed anyway. */
     SSL_CTX_set_options(tls->context, SSL_OP_IGNORE_UNEXPECTED_EOF);
-    if (load_files(tls->context, tls->files, error))
+    if (load_files(tls, error))
         return TRUE;
     g_clear_pointer(&tls->context, SSL_CTX_free);
     return FALSE;
@@ -130,8 +133,9 @@ gboolean sg_tls_begin(SgTls *tls, int fd, const SgAddress *address, GError **err
         SSL_set_tlsext_host_name(tls->session, address->host);
     if (SSL_set1_host(tls->session, address->host))
         return TRUE;
-    g_set_error(error, SG_STREAM_ERROR, SG_STREAM_UNREACHABLE,
-                "no certificate can name %s; use its host name in \"servers\"", tls->server);
+    g_set_error(error, tls->errors->domain(), tls->errors->failed,
+                "no certificate can name %s; use its host name in \"%s\"", tls->server,
+                tls->errors->address_key);
     return FALSE;
 }
 
@@ -149,8 +153,9 @@ static char *explain_certificate(const SgTls *tls, long verdict)
     case X509_V_ERR_HOSTNAME_MISMATCH:
     case X509_V_ERR_IP_ADDRESS_MISMATCH:
         return g_strdup_printf("the TLS certificate of %s is for another host name (%s); put a "
-                               "name that it holds in \"servers\", or reissue it",
-                               tls->server, X509_verify_cert_error_string(verdict));
+                               "name that it holds in \"%s\", or reissue it",
+                               tls->server, X509_verify_cert_error_string(verdict),
+                               tls->errors->address_key);
     case X509_V_ERR_CERT_HAS_EXPIRED:
         return g_strdup_printf("the TLS certificate of %s has expired; renew it, or correct this "
                                "machine's clock",
@@ -176,9 +181,8 @@ static char *explain(const SgTls *tls)
         return g_strdup_printf("%s refused this gateway's TLS connection (%s); set \"cert_file\" "
                                "and \"key_file\" to a valid client certificate that it trusts",
                                tls->server, reason_text());
-    return g_strdup_printf("TLS with %s failed (%s); check that this port speaks TLS, or set "
-                           "\"tls = no\"",
-                           tls->server, reason_text());
+    return g_strdup_printf("TLS with %s failed (%s); check that this port speaks TLS, or %s",
+                           tls->server, reason_text(), tls->errors->to_turn_off);
 }
 
 static gssize outcome(SgTls *tls, int result, short *events, GError **error)
@@ -195,10 +199,10 @@ static gssize outcome(SgTls *tls, int result, short *events, GError **error)
     if (kind == SSL_ERROR_SSL) {
         g_autofree char *message = explain(tls);
 
-        g_set_error_literal(error, SG_STREAM_ERROR, SG_STREAM_UNREACHABLE, message);
+        g_set_error_literal(error, tls->errors->domain(), tls->errors->failed, message);
         g_clear_pointer(&tls->context, SSL_CTX_free);
     } else {
-        g_set_error_literal(error, SG_STREAM_ERROR, SG_STREAM_CLOSED, "closed");
+        g_set_error_literal(error, tls->errors->domain(), tls->errors->closed, "closed");
     }
     return -1;
 }
