@@ -64,3 +64,6 @@ gboolean sg_call_receive(SgClient *client, GError **error);
 
 /* FALSE if sg_call_receive() would still wait after @wait_ms. */
 gboolean sg_call_await(SgClient *client, gint64 wait_ms);
+
+/* Fails as sg_call_receive() does at its deadline. */
+gboolean sg_call_abandon(SgClient *client, GError **error);

@@ -269,6 +269,11 @@ gboolean sg_call_await(SgClient *client, gint64 wait_ms)
     return sg_transport_await(client->transport);
 }
 
+gboolean sg_call_abandon(SgClient *client, GError **error)
+{
+    return break_off(client, &(GError){ SG_STREAM_ERROR, SG_STREAM_SILENT }, error);
+}
+
 static gboolean is_break(const GError *error)
 {
     return g_error_matches(error, SG_HBASE_ERROR, SG_HBASE_ERROR_CONNECTION);

@@ -20,7 +20,6 @@ typedef struct {
 static const Refusal refusals[] = {
     { "Read-only mode", "the Thrift server is read-only",
       "start it without -ro, or put another in \"servers\"" },
-    { "read only", "it is read-only", "in the HBase shell, alter it with READONLY => 'false'" },
     { "NoSuchColumnFamily", "it lacks the column family",
       "correct \"family\", or add the family in the HBase shell" },
     { "AccessDenied", "access is denied", "grant the Thrift server's user access to it" },
@@ -32,13 +31,15 @@ static const Refusal refusals[] = {
     { "RegionMoved", BUSY, WAIT },
     { "RegionOffline", BUSY, WAIT },
     { "NoServerForRegion", BUSY, WAIT },
-    { "RegionServer", BUSY, WAIT },
+    { "RegionServerStopped", BUSY, WAIT },
+    { "RegionServerAborted", BUSY, WAIT },
     { "ServerNotRunning", BUSY, WAIT },
     { "FailedServer", BUSY, WAIT },
     { "CallQueueTooBig", BUSY, WAIT },
     { "CallDropped", BUSY, WAIT },
-    { "Timeout", BUSY, WAIT },
-    { "Connect", BUSY, WAIT },
+    { "TimeoutException", BUSY, WAIT },
+    { "ConnectException", BUSY, WAIT },
+    { "ConnectionClosed", BUSY, WAIT },
 };
 
 gboolean sg_fail_missing_table(GError **error, const char *table, const char *why)
@@ -49,8 +50,12 @@ gboolean sg_fail_missing_table(GError **error, const char *table, const char *wh
     return FALSE;
 }
 
-gboolean sg_fail_disabled_table(GError **error, const char *table)
+gboolean sg_diagnose_enabled(SgClient *client, const char *table, GError **error)
 {
+    gboolean enabled = FALSE;
+
+    if (!sg_admin_is_enabled(client, table, &enabled, error) || enabled)
+        return enabled;
     g_set_error(error, SG_HBASE_ERROR, SG_HBASE_ERROR_TABLE,
                 "table \"%s\" is disabled; run \"enable '%s'\" in the HBase shell", table, table);
     return FALSE;
@@ -69,32 +74,50 @@ G_GNUC_PRINTF(2, 3) static gboolean reword(GError *error, const char *format, ..
     return TRUE;
 }
 
+static void check_writable(SgClient *client, const char *table, GError **error)
+{
+    g_autoptr(SgDescriptor) descriptor = sg_admin_describe(client, table, NULL);
+    const char *value = descriptor ? g_hash_table_lookup(descriptor->attributes, "READONLY") : NULL;
+
+    if (value && g_ascii_strcasecmp(value, "true") == 0)
+        g_set_error(error, SG_HBASE_ERROR, SG_HBASE_ERROR_TABLE,
+                    "table \"%s\" is read-only; run \"alter '%s', READONLY => 'false'\" in the "
+                    "HBase shell",
+                    table, table);
+}
+
 static gboolean explain_table(SgClient *client, const char *table, GError *error)
 {
     g_autoptr(GError) found = NULL;
-    gboolean exists = TRUE, enabled = TRUE;
+    gboolean exists = TRUE;
 
     if (!sg_admin_exists(client, table, &exists, NULL))
         return FALSE;
-    if (!exists && !strstr(error->message, "refused create"))
+    if (!exists)
         sg_fail_missing_table(&found, table, "");
-    else if (exists && sg_admin_is_enabled(client, table, &enabled, NULL) && !enabled)
-        sg_fail_disabled_table(&found, table);
-    if (!found)
+    else if (sg_diagnose_enabled(client, table, &found) && error->code == SG_HBASE_ERROR_REFUSED)
+        check_writable(client, table, &found);
+    if (!g_error_matches(found, SG_HBASE_ERROR, SG_HBASE_ERROR_TABLE))
         return FALSE;
     error->code = found->code;
     return reword(error, "%s", found->message);
 }
 
-static gboolean explain_refusal(SgClient *client, const char *table, GError *error)
+gboolean sg_diagnose_refusal(SgClient *client, const char *table, GError *error)
 {
-    if (explain_table(client, table, error))
-        return TRUE;
     for (const Refusal *known = refusals; known < refusals + G_N_ELEMENTS(refusals); known++)
         if (sg_refusal_names(error, known->sign))
             return reword(error, "table \"%s\" on %s: %s (%s); %s", table, sg_client_server(client),
                           known->cause, known->sign, known->cure);
-    reword(error, "table \"%s\": %s; see that server's log", table, error->message);
+    return FALSE;
+}
+
+static gboolean explain_refusal(SgClient *client, const char *table, GError *error)
+{
+    if (explain_table(client, table, error) || sg_diagnose_refusal(client, table, error))
+        return TRUE;
+    reword(error, "table \"%s\": %s; see that server's log, and check that it reaches HBase", table,
+           error->message);
     return FALSE;
 }
 

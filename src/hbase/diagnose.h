@@ -1,9 +1,13 @@
-/* diagnose.h: faults of a table, worded alike by sg_client_diagnose() and the writer. Each sets
- * @error to SG_HBASE_ERROR_TABLE and returns FALSE. */
+/* diagnose.h: the parts of sg_client_diagnose() that the writer uses on their own. */
 #pragma once
 
 #include "hbase/client.h"
 
-/* @why, which may be "", follows the cause. */
+/* Sets SG_HBASE_ERROR_TABLE and returns FALSE. @why, which may be "", follows the cause. */
 gboolean sg_fail_missing_table(GError **error, const char *table, const char *why);
-gboolean sg_fail_disabled_table(GError **error, const char *table);
+
+/* SG_HBASE_ERROR_TABLE if @table is disabled, or the error of asking. */
+gboolean sg_diagnose_enabled(SgClient *client, const char *table, GError **error);
+
+/* Rewords @error if the server's own words give a cause that is no row's fault. Asks nothing. */
+gboolean sg_diagnose_refusal(SgClient *client, const char *table, GError *error);

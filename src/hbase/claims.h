@@ -1,0 +1,23 @@
+/* claims.h: keeps two gateways from writing under one device id. A thread of its own claims the ids
+ * that have readings, and renews them. Where the ledger cannot be had, writing goes on. */
+#pragma once
+
+#include "buffer/buffer.h"
+
+typedef struct SgClaims SgClaims;
+
+/* Borrows its arguments. */
+SgClaims *sg_claims_start(const SgHbaseConfig *config, const char *gateway, SgWatchdog *watchdog,
+                          GError **error);
+
+/* Gives up the claims if a server answers soon, so that another name can take over at once. */
+void sg_claims_stop(SgClaims *claims);
+
+/* The rest is for the writer's thread. */
+
+/* HBase answers, for the first time or after a fault: the ledger is worth waiting for again. */
+void sg_claims_resume(SgClaims *claims);
+
+/* Sets aside the rows of ids that another gateway holds, and says so in @reason. Waits a few
+ * seconds at most, and only for an id that is new or whose claim has lapsed. */
+void sg_claims_screen(SgClaims *claims, SgBatch *batch, GString *reason);

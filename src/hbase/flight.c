@@ -1,0 +1,189 @@
+#include "hbase/flight.h"
+
+#include "core/clock.h"
+#include "hbase/diagnose.h"
+#include "hbase/sift.h"
+
+#define FLIGHTS_MAX 2
+/* How long a put may be silent before a second connection asks why. */
+#define LOOK_MS SG_SECOND_MS
+#define CHECK_PATIENCE_MS (2 * SG_SECOND_MS)
+/* Until one row has been stored, only the company of others can prove a row bad. */
+#define COMPANY_ROWS 16
+
+typedef struct {
+    SgBatch *batch;
+    GString *reason;
+    guint requests;
+    gint64 sent_us;
+} Flight;
+
+struct SgFlights {
+    SgRoute route;
+    const SgHbaseConfig *config;
+    Flight all[FLIGHTS_MAX]; /* the oldest first */
+    guint count;
+    guint batch_rows;
+    SgClient *lookout; /* made when first needed */
+};
+
+SgFlights *sg_flights_new(const SgRoute *route)
+{
+    SgFlights *flights = g_new0(SgFlights, 1);
+
+    flights->route = *route;
+    flights->config = sg_client_config(route->client);
+    flights->batch_rows = flights->config->batch_rows;
+    for (guint i = 0; i < FLIGHTS_MAX; i++)
+        flights->all[i].reason = g_string_new(NULL);
+    return flights;
+}
+
+void sg_flights_free(SgFlights *flights)
+{
+    if (!flights)
+        return;
+    for (guint i = 0; i < FLIGHTS_MAX; i++)
+        g_string_free(flights->all[i].reason, TRUE);
+    sg_client_free(flights->lookout);
+    g_free(flights);
+}
+
+guint sg_flights_count(const SgFlights *flights)
+{
+    return flights->count;
+}
+
+guint sg_flights_batch_rows(const SgFlights *flights)
+{
+    return flights->batch_rows;
+}
+
+static void settle_oldest(SgFlights *flights)
+{
+    Flight oldest = flights->all[0];
+
+    oldest.batch->reason = oldest.reason->str;
+    sg_buffer_settle(flights->route.buffer, oldest.batch);
+    flights->all[0] = flights->all[1];
+    flights->all[1] = (Flight){ .reason = g_string_truncate(oldest.reason, 0) };
+    flights->count--;
+}
+
+static void settle_all(SgFlights *flights)
+{
+    while (flights->count > 0)
+        settle_oldest(flights);
+}
+
+/* Settles every batch. TRUE if @cause turns out to be no fault of the server or the table. */
+static gboolean recover(SgFlights *flights, GError **cause)
+{
+    const SgRoute *route = &flights->route;
+    Flight *oldest = &flights->all[0];
+    gboolean refused = (*cause)->code == SG_HBASE_ERROR_REFUSED;
+    gboolean recovered =
+        (*cause)->code == SG_HBASE_ERROR_CONNECTION && sg_client_last_break(route->client).idle;
+
+    sg_client_hang_up(route->client);
+    if (!recovered && !sg_client_diagnose(route->client, sg_target_name(route->target), cause)) {
+        if (!refused)
+            flights->batch_rows = MAX(oldest->batch->n_rows / 2, 1);
+        else if (sg_sift(route->client, route->target, oldest->batch, oldest->reason))
+            recovered = TRUE;
+        else if (!sg_target_latest(route->target))
+            flights->batch_rows = MAX(flights->batch_rows, COMPANY_ROWS);
+        if (recovered)
+            sg_standing_recovered(route->standing);
+    }
+    settle_all(flights);
+    if (recovered)
+        g_clear_error(cause);
+    return recovered;
+}
+
+/* Stays with the server whose connection is silent only as long as that may still end well. A
+ * disabled table is silent for minutes, and a connection may not have outlived an outage. */
+static gboolean await_answer(SgFlights *flights, gint64 deadline_ms, GError **error)
+{
+    const SgRoute *route = &flights->route;
+    gboolean was_cut_off = FALSE;
+
+    while (!sg_call_await(route->client, MIN(LOOK_MS, sg_clock_timeout_ms(deadline_ms)))) {
+        g_autoptr(GError) found = NULL;
+
+        if (sg_clock_timeout_ms(deadline_ms) == 0)
+            return sg_call_abandon(route->client, error);
+        if (!flights->lookout)
+            flights->lookout = sg_worker_new_client(route->worker);
+        sg_client_set_patience(flights->lookout, MIN(LOOK_MS, flights->config->timeout_ms));
+        sg_diagnose_enabled(flights->lookout, sg_target_name(route->target), &found);
+        sg_client_hang_up(flights->lookout);
+
+        if (g_error_matches(found, SG_HBASE_ERROR, SG_HBASE_ERROR_TABLE)) {
+            g_propagate_error(error, g_steal_pointer(&found));
+            return FALSE;
+        }
+        if (was_cut_off && !found)
+            deadline_ms = MIN(deadline_ms, sg_clock_boot_ms() + LOOK_MS / 4);
+        was_cut_off |= g_error_matches(found, SG_HBASE_ERROR, SG_HBASE_ERROR_CONNECTION);
+    }
+    return TRUE;
+}
+
+gboolean sg_flights_land(SgFlights *flights, GError **error)
+{
+    const SgRoute *route = &flights->route;
+    Flight *oldest = &flights->all[0];
+    gint64 timeout_ms = flights->config->timeout_ms;
+
+    for (guint i = 0; i < oldest->requests; i++)
+        if (!await_answer(flights, sg_clock_boot_ms() + timeout_ms, error) ||
+            !sg_call_receive(route->client, error))
+            return recover(flights, error);
+    gint64 round_trip_us = g_get_monotonic_time() - oldest->sent_us;
+
+    sg_target_confirm(route->target, oldest->batch, oldest->reason);
+    if (oldest->requests > 0)
+        sg_standing_acknowledged(route->standing, sg_client_server(route->client), oldest->requests,
+                                 round_trip_us);
+    sg_standing_recovered(route->standing);
+    if (round_trip_us / 1000 < timeout_ms / 4)
+        flights->batch_rows = MIN(2 * flights->batch_rows, flights->config->batch_rows);
+    settle_oldest(flights);
+    return TRUE;
+}
+
+static gboolean check_table(SgFlights *flights, GError **error)
+{
+    SgClient *client = flights->route.client;
+
+    while (flights->count > 0)
+        if (!sg_flights_land(flights, error))
+            return FALSE;
+    gint64 patience_ms =
+        sg_client_set_patience(client, MIN(CHECK_PATIENCE_MS, flights->config->timeout_ms));
+    gboolean sound = sg_target_check(flights->route.target, error);
+
+    sg_client_set_patience(client, patience_ms);
+    return sound;
+}
+
+gboolean sg_flights_launch(SgFlights *flights, SgBatch *batch, GError **error)
+{
+    const SgRoute *route = &flights->route;
+
+    if (sg_target_wants_check(route->target, batch, flights->count > 0) &&
+        !check_table(flights, error)) {
+        sg_buffer_settle(route->buffer, batch);
+        return FALSE;
+    }
+    Flight *flight = &flights->all[flights->count++];
+    SgPuts puts = sg_target_puts(route->target, batch, flight->reason);
+
+    flight->batch = batch;
+    if (route->claims)
+        sg_claims_screen(route->claims, batch, flight->reason);
+    flight->sent_us = g_get_monotonic_time();
+    return sg_puts_send(route->client, &puts, &flight->requests, error) || recover(flights, error);
+}

@@ -1,0 +1,32 @@
+/* target.h: a table that the gateway writes to: whether it may, and the rows that readings become.
+ * One thread per target. */
+#pragma once
+
+#include "buffer/buffer.h"
+#include "hbase/put.h"
+#include "hbase/table.h"
+
+typedef struct SgTarget SgTarget;
+
+/* Borrows @client and @spool_dir, where it notes that the table has been written to. */
+SgTarget *sg_target_new(SgClient *client, SgTableKind kind, const char *spool_dir);
+void sg_target_free(SgTarget *target);
+const char *sg_target_name(const SgTarget *target);
+
+/* Creates the table if that is allowed, and checks that it is enabled and laid out as configured.
+ * The rest needs one success of this. @error names the cause and the cure. */
+gboolean sg_target_check(SgTarget *target, GError **error);
+
+/* Whether to check again before @batch: the TTL can change, and the table can be replaced. With
+ * @busy, a check would interrupt a stream of puts, and is asked for less often. */
+gboolean sg_target_wants_check(const SgTarget *target, const SgBatch *batch, gboolean busy);
+
+/* The puts for those of @batch's rows that have no verdict; valid until the next call. A row that
+ * fits no key is set aside instead, and @reason says why. */
+SgPuts sg_target_puts(SgTarget *target, SgBatch *batch, GString *reason);
+
+/* HBase has taken those rows: each is stored, or past the TTL. */
+void sg_target_confirm(SgTarget *target, SgBatch *batch, GString *reason);
+
+/* The latest row that HBase took, or NULL. Sending it again changes nothing. */
+const SgReading *sg_target_latest(const SgTarget *target);
