@@ -7,9 +7,9 @@
 /* A change waits for every region of the table. */
 #define CHANGE_PATIENCE_MS (2 * SG_MINUTE_MS)
 
-static SgWire *begin_on_table(SgClient *client, const char *method, const char *table)
+static SgThrift *begin_on_table(SgClient *client, const char *method, const char *table)
 {
-    SgWire *wire = sg_call_begin(client, method);
+    SgThrift *wire = sg_call_begin(client, method);
 
     sg_table_name_write(wire, 1, table);
     return wire;
@@ -25,9 +25,9 @@ static gboolean finish_change(SgClient *client, GError **error)
     return done;
 }
 
-static void read_flag(SgWire *wire, void *data)
+static void read_flag(SgThrift *wire, void *data)
 {
-    *(gboolean *)data = sg_wire_read_number(wire, T_BOOL) != 0;
+    *(gboolean *)data = sg_thrift_read_number(wire, T_BOOL) != 0;
 }
 
 gboolean sg_admin_exists(SgClient *client, const char *table, gboolean *exists, GError **error)
@@ -42,7 +42,7 @@ gboolean sg_admin_is_enabled(SgClient *client, const char *table, gboolean *enab
     return sg_call_finish(client, &(SgResult){ T_BOOL, read_flag, enabled }, error);
 }
 
-static void read_descriptor(SgWire *wire, void *data)
+static void read_descriptor(SgThrift *wire, void *data)
 {
     SgDescriptor **descriptor = data;
 
@@ -60,20 +60,20 @@ SgDescriptor *sg_admin_describe(SgClient *client, const char *table, GError **er
     return g_steal_pointer(&descriptor);
 }
 
-static void read_descriptors(SgWire *wire, void *data)
+static void read_descriptors(SgThrift *wire, void *data)
 {
     g_ptr_array_set_size(data, 0);
-    for (guint left = sg_wire_read_list(wire, T_STRUCT); sg_wire_more(wire, &left);)
+    for (guint left = sg_thrift_read_list(wire, T_STRUCT); sg_thrift_more(wire, &left);)
         g_ptr_array_add(data, sg_descriptor_read(wire));
 }
 
 GPtrArray *sg_admin_list(SgClient *client, GError **error)
 {
     g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func((GDestroyNotify)sg_descriptor_free);
-    SgWire *wire = sg_call_begin(client, "getTableDescriptorsByPattern");
+    SgThrift *wire = sg_call_begin(client, "getTableDescriptorsByPattern");
 
-    sg_wire_write_text(wire, 1, ".*");
-    sg_wire_write_number(wire, 2, T_BOOL, FALSE);
+    sg_thrift_write_text(wire, 1, ".*");
+    sg_thrift_write_number(wire, 2, T_BOOL, FALSE);
     if (!sg_call_finish(client, &(SgResult){ T_LIST, read_descriptors, all }, error))
         return NULL;
     return g_steal_pointer(&all);
@@ -87,24 +87,24 @@ static gboolean is_framed(const SgClient *client)
 static gboolean create_table(SgClient *client, const SgDescriptor *descriptor,
                              const SgSlice *split_keys, guint n_split_keys, GError **error)
 {
-    SgWire *wire = sg_call_begin(client, "createTable");
+    SgThrift *wire = sg_call_begin(client, "createTable");
 
     sg_descriptor_write(wire, 1, descriptor);
     if (n_split_keys > 0)
-        sg_wire_write_list(wire, 2, T_STRING, n_split_keys);
+        sg_thrift_write_list(wire, 2, T_STRING, n_split_keys);
     for (guint i = 0; i < n_split_keys; i++)
-        sg_wire_write_bytes(wire, SG_ELEMENT, split_keys[i]);
+        sg_thrift_write_bytes(wire, SG_ELEMENT, split_keys[i]);
     return finish_change(client, error);
 }
 
 static gboolean create_namespace_of(SgClient *client, const char *table, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    SgWire *wire = sg_call_begin(client, "createNamespace");
+    SgThrift *wire = sg_call_begin(client, "createNamespace");
 
-    sg_wire_open_struct(wire, 1);
-    sg_wire_write_bytes(wire, 1, (SgSlice){ table, strcspn(table, ":") });
-    sg_wire_close_struct(wire);
+    sg_thrift_open_struct(wire, 1);
+    sg_thrift_write_bytes(wire, 1, (SgSlice){ table, strcspn(table, ":") });
+    sg_thrift_close_struct(wire);
     if (finish_change(client, &cause) || sg_refusal_names(cause, "NamespaceExistException"))
         return TRUE;
     g_propagate_error(error, g_steal_pointer(&cause));
@@ -183,56 +183,56 @@ static void region_free(gpointer data)
     g_free(region);
 }
 
-static void read_server(SgWire *wire, SgRegion *region)
+static void read_server(SgThrift *wire, SgRegion *region)
 {
     g_autofree char *host = g_strdup("");
     guint16 port = 0;
 
-    for (int field = sg_wire_first_field(wire); field; field = sg_wire_next_field(wire)) {
+    for (int field = sg_thrift_first_field(wire); field; field = sg_thrift_next_field(wire)) {
         if (field == SG_FIELD(1, T_STRING))
-            sg_wire_replace_text(wire, &host);
+            sg_thrift_replace_text(wire, &host);
         else if (field == SG_FIELD(2, T_I32))
-            port = sg_wire_read_number(wire, T_I32);
+            port = sg_thrift_read_number(wire, T_I32);
         else
-            sg_wire_skip(wire, SG_FIELD_TYPE(field));
+            sg_thrift_skip(wire, SG_FIELD_TYPE(field));
     }
     g_free(region->server);
     region->server = sg_address_format(&(SgAddress){ host, port });
 }
 
 /* FALSE for the parent of a split and for a replica, whose keys other regions cover. */
-static gboolean read_bounds(SgWire *wire, SgRegion *region)
+static gboolean read_bounds(SgThrift *wire, SgRegion *region)
 {
     gboolean counts = TRUE;
 
-    for (int field = sg_wire_first_field(wire); field; field = sg_wire_next_field(wire)) {
+    for (int field = sg_thrift_first_field(wire); field; field = sg_thrift_next_field(wire)) {
         if (field == SG_FIELD(3, T_STRING) || field == SG_FIELD(4, T_STRING)) {
-            SgSlice key = sg_wire_read_bytes(wire);
+            SgSlice key = sg_thrift_read_bytes(wire);
 
             g_string_append_len(SG_FIELD_ID(field) == 3 ? region->start : region->end, key.data,
                                 (gssize)key.bytes);
         } else if (field == SG_FIELD(6, T_BOOL) || field == SG_FIELD(7, T_I32)) {
-            counts &= sg_wire_read_number(wire, SG_FIELD_TYPE(field)) == 0;
+            counts &= sg_thrift_read_number(wire, SG_FIELD_TYPE(field)) == 0;
         } else {
-            sg_wire_skip(wire, SG_FIELD_TYPE(field));
+            sg_thrift_skip(wire, SG_FIELD_TYPE(field));
         }
     }
     return counts;
 }
 
-static void read_region(SgWire *wire, GPtrArray *regions)
+static void read_region(SgThrift *wire, GPtrArray *regions)
 {
     SgRegion *region = g_new(SgRegion, 1);
     gboolean counts = FALSE;
 
     *region = (SgRegion){ g_string_new(NULL), g_string_new(NULL), g_strdup("") };
-    for (int field = sg_wire_first_field(wire); field; field = sg_wire_next_field(wire)) {
+    for (int field = sg_thrift_first_field(wire); field; field = sg_thrift_next_field(wire)) {
         if (field == SG_FIELD(1, T_STRUCT))
             read_server(wire, region);
         else if (field == SG_FIELD(2, T_STRUCT))
             counts = read_bounds(wire, region);
         else
-            sg_wire_skip(wire, SG_FIELD_TYPE(field));
+            sg_thrift_skip(wire, SG_FIELD_TYPE(field));
     }
     if (counts)
         g_ptr_array_add(regions, region);
@@ -241,10 +241,10 @@ static void read_region(SgWire *wire, GPtrArray *regions)
 }
 
 /* HBase lists them as its catalogue holds them: in the order of their keys. */
-static void read_regions(SgWire *wire, void *data)
+static void read_regions(SgThrift *wire, void *data)
 {
     g_ptr_array_set_size(data, 0);
-    for (guint left = sg_wire_read_list(wire, T_STRUCT); sg_wire_more(wire, &left);)
+    for (guint left = sg_thrift_read_list(wire, T_STRUCT); sg_thrift_more(wire, &left);)
         read_region(wire, data);
 }
 
@@ -252,7 +252,7 @@ GPtrArray *sg_admin_regions(SgClient *client, const char *table, GError **error)
 {
     g_autoptr(GPtrArray) regions = g_ptr_array_new_with_free_func(region_free);
 
-    sg_wire_write_text(sg_call_begin(client, "getAllRegionLocations"), 1, table);
+    sg_thrift_write_text(sg_call_begin(client, "getAllRegionLocations"), 1, table);
     if (!sg_call_finish(client, &(SgResult){ T_LIST, read_regions, regions }, error))
         return NULL;
     return g_steal_pointer(&regions);

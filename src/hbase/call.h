@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/watchdog.h"
-#include "hbase/wire.h"
+#include "hbase/thrift.h"
 
 /* As sg_client_new(), but connections come from @dial. */
 SgClient *sg_client_new_dialing(const SgHbaseConfig *config, int cancel_fd, SgDial dial);
@@ -46,12 +46,12 @@ gboolean sg_refusal_names(const GError *error, const char *sign);
 /* Reads a call's result. It may run again for a second server, so it starts by clearing @data. */
 typedef struct {
     ThriftType type;
-    void (*read)(SgWire *wire, void *data);
+    void (*read)(SgThrift *wire, void *data);
     void *data;
 } SgResult;
 
 /* Starts a request; the caller writes its arguments. @method is static. */
-SgWire *sg_call_begin(SgClient *client, const char *method);
+SgThrift *sg_call_begin(SgClient *client, const char *method);
 
 /* Sends the request and reads the reply, on each server in turn until one answers. @result is NULL
  * for a method without one. */

@@ -10,7 +10,7 @@ struct SgClient {
     const SgHbaseConfig *config;
     SgStream *stream;
     SgTransport *transport;
-    SgWire *wire;
+    SgThrift *wire;
     SgPulse *pulse;
     gint64 patience_ms;
 
@@ -31,7 +31,7 @@ static void set_dialect(SgClient *client, SgTransportKind transport, SgProtocolK
 {
     sg_client_hang_up(client);
     client->transport->framed = transport == SG_TRANSPORT_FRAMED;
-    sg_wire_set_protocol(client->wire, protocol);
+    sg_thrift_set_protocol(client->wire, protocol);
 }
 
 SgClient *sg_client_new_dialing(const SgHbaseConfig *config, int cancel_fd, SgDial dial)
@@ -41,7 +41,7 @@ SgClient *sg_client_new_dialing(const SgHbaseConfig *config, int cancel_fd, SgDi
     client->config = config;
     client->stream = sg_stream_new(config->tls ? &config->tls_files : NULL, dial, cancel_fd);
     client->transport = sg_transport_new(client->stream);
-    client->wire = sg_wire_new(client->transport);
+    client->wire = sg_thrift_new(client->transport);
     client->patience_ms = config->timeout_ms;
     client->names = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < config->servers->len; i++)
@@ -60,7 +60,7 @@ void sg_client_free(SgClient *client)
 {
     if (!client)
         return;
-    sg_wire_free(client->wire);
+    sg_thrift_free(client->wire);
     g_object_unref(client->transport);
     sg_stream_free(client->stream);
     g_ptr_array_unref(client->names);
@@ -157,10 +157,10 @@ static gboolean break_off(SgClient *client, const GError *cause, GError **error)
     return FALSE;
 }
 
-SgWire *sg_call_begin(SgClient *client, const char *method)
+SgThrift *sg_call_begin(SgClient *client, const char *method)
 {
     client->method = method;
-    sg_wire_begin_request(client->wire, method, ++client->sequence);
+    sg_thrift_begin_request(client->wire, method, ++client->sequence);
     return client->wire;
 }
 
@@ -181,23 +181,23 @@ static gboolean send_request(SgClient *client, GError **error)
 /* TIOError and TApplicationException both begin with a message, often a Java stack trace. */
 static GError *read_refusal(SgClient *client)
 {
-    SgWire *wire = client->wire;
+    SgThrift *wire = client->wire;
     SgHbaseError code = SG_HBASE_ERROR_REFUSED;
     g_autoptr(GString) text = g_string_new(NULL);
 
-    for (int field = sg_wire_first_field(wire); field; field = sg_wire_next_field(wire)) {
+    for (int field = sg_thrift_first_field(wire); field; field = sg_thrift_next_field(wire)) {
         if (field == SG_FIELD(1, T_STRING) && text->len == 0) {
-            g_autofree char *whole = sg_wire_read_text(wire);
+            g_autofree char *whole = sg_thrift_read_text(wire);
 
             whole[strcspn(whole, "\r\n")] = '\0';
             if (g_utf8_strlen(whole, -1) > REFUSAL_MAX_CHARS)
                 *g_utf8_offset_to_pointer(whole, REFUSAL_MAX_CHARS) = '\0';
             sg_text_append_printable(text, g_strstrip(whole), -1);
         } else if (field == SG_FIELD(2, T_I32)) {
-            if (sg_wire_read_number(wire, T_I32) == UNKNOWN_METHOD)
+            if (sg_thrift_read_number(wire, T_I32) == UNKNOWN_METHOD)
                 code = SG_HBASE_ERROR_NO_METHOD;
         } else {
-            sg_wire_skip(wire, SG_FIELD_TYPE(field));
+            sg_thrift_skip(wire, SG_FIELD_TYPE(field));
         }
     }
     return g_error_new(SG_HBASE_ERROR, code, "%s refused %s: %s", sg_client_server(client),
@@ -213,22 +213,22 @@ gboolean sg_refusal_names(const GError *error, const char *sign)
 /* Any field but the result is an exception, known or not. */
 static GError *read_result(SgClient *client, const SgResult *result)
 {
-    SgWire *wire = client->wire;
+    SgThrift *wire = client->wire;
     GError *refusal = NULL;
     guint fields = 0;
 
-    for (int field = sg_wire_first_field(wire); field; field = sg_wire_next_field(wire)) {
+    for (int field = sg_thrift_first_field(wire); field; field = sg_thrift_next_field(wire)) {
         if (++fields > 1)
-            sg_wire_refuse(wire, "it holds two results");
+            sg_thrift_refuse(wire, "it holds two results");
         else if (result && field == SG_FIELD(0, (int)result->type))
             result->read(wire, result->data);
         else if (SG_FIELD_ID(field) > 0 && SG_FIELD_TYPE(field) == T_STRUCT)
             refusal = read_refusal(client);
         else
-            sg_wire_refuse(wire, "it holds a result of the wrong type");
+            sg_thrift_refuse(wire, "it holds a result of the wrong type");
     }
     if (result && fields == 0)
-        sg_wire_refuse(wire, "it holds no result");
+        sg_thrift_refuse(wire, "it holds no result");
     return refusal;
 }
 
@@ -236,11 +236,11 @@ static gboolean receive_reply(SgClient *client, const SgResult *result, GError *
 {
     guint16 sequence = client->sequence - --client->unanswered;
     g_autoptr(GError) cause = NULL;
-    g_autoptr(GError) refusal = sg_wire_begin_reply(client->wire, client->method, sequence)
+    g_autoptr(GError) refusal = sg_thrift_begin_reply(client->wire, client->method, sequence)
                                     ? read_refusal(client)
                                     : read_result(client, result);
 
-    if (!sg_wire_end_reply(client->wire, &cause))
+    if (!sg_thrift_end_reply(client->wire, &cause))
         return break_off(client, cause, error);
     client->proven = TRUE;
     if (!refusal)
@@ -253,7 +253,7 @@ static gboolean receive_reply(SgClient *client, const SgResult *result, GError *
 
 gboolean sg_call_send(SgClient *client, GError **error)
 {
-    sg_wire_close_struct(client->wire);
+    sg_thrift_close_struct(client->wire);
     return send_request(client, error);
 }
 
@@ -298,7 +298,7 @@ gboolean sg_call_finish(SgClient *client, const SgResult *result, GError **error
     SgBreak telling_break = { 0 };
     guint telling_server = 0;
 
-    sg_wire_close_struct(client->wire);
+    sg_thrift_close_struct(client->wire);
     for (guint i = 0; i < client->names->len; i++) {
         g_autoptr(GError) cause = ask_current_server(client, result);
 
@@ -323,9 +323,9 @@ gboolean sg_call_finish(SgClient *client, const SgResult *result, GError **error
     return FALSE;
 }
 
-static void skip_server_type(SgWire *wire, void *data)
+static void skip_server_type(SgThrift *wire, void *data)
 {
-    sg_wire_skip(wire, T_I32);
+    sg_thrift_skip(wire, T_I32);
 }
 
 static const SgResult greeting_result = { T_I32, skip_server_type };
@@ -355,7 +355,7 @@ gboolean sg_client_try_dialect(SgClient *client, SgTransportKind transport, SgPr
 
     set_dialect(client, transport, protocol);
     client->current = client->reached;
-    sg_wire_close_struct(sg_call_begin(client, GREETING));
+    sg_thrift_close_struct(sg_call_begin(client, GREETING));
     g_autoptr(GError) error = ask_current_server(client, &greeting_result);
 
     set_dialect(client, client->config->transport, client->config->protocol);

@@ -145,15 +145,15 @@ char *sg_family_find_attribute_only(const SgFamily *family)
     return NULL;
 }
 
-void sg_table_name_write(SgWire *wire, gint16 id, const char *table)
+void sg_table_name_write(SgThrift *wire, gint16 id, const char *table)
 {
     const char *colon = strchr(table, ':');
 
-    sg_wire_open_struct(wire, id);
-    sg_wire_write_bytes(wire, 1,
-                        colon ? (SgSlice){ table, colon - table } : sg_slice_of(DEFAULT_NAMESPACE));
-    sg_wire_write_text(wire, 2, colon ? colon + 1 : table);
-    sg_wire_close_struct(wire);
+    sg_thrift_open_struct(wire, id);
+    sg_thrift_write_bytes(
+        wire, 1, colon ? (SgSlice){ table, colon - table } : sg_slice_of(DEFAULT_NAMESPACE));
+    sg_thrift_write_text(wire, 2, colon ? colon + 1 : table);
+    sg_thrift_close_struct(wire);
 }
 
 /* A name that is not known stays as it was read. */
@@ -164,7 +164,7 @@ static void set_named(Number *number, const char *const *names, const char *name
             *number = (Number){ T_I32, i };
 }
 
-static void write_numbers(SgWire *wire, const SgFamily *family)
+static void write_numbers(SgThrift *wire, const SgFamily *family)
 {
     SgFamilySettings settings = *family->others;
     Number *numbers = settings.numbers;
@@ -176,58 +176,58 @@ static void write_numbers(SgWire *wire, const SgFamily *family)
     numbers[TTL] = (Number){ T_I32, ttl_s > 0 ? MIN(ttl_s, FOREVER_S) : FOREVER_S };
     for (int id = FIRST_NUMBER; id <= LAST_NUMBER; id++)
         if (numbers[id].type != T_STOP)
-            sg_wire_write_number(wire, (gint16)id, numbers[id].type, numbers[id].value);
+            sg_thrift_write_number(wire, (gint16)id, numbers[id].type, numbers[id].value);
 }
 
-void sg_family_write(SgWire *wire, gint16 id, const SgFamily *family, gboolean with_attributes)
+void sg_family_write(SgThrift *wire, gint16 id, const SgFamily *family, gboolean with_attributes)
 {
     const GPtrArray *attributes = family->others->attributes;
     GHashTableIter iter;
     gpointer key, value;
 
-    sg_wire_open_struct(wire, id);
-    sg_wire_write_text(wire, NAME, family->name);
+    sg_thrift_open_struct(wire, id);
+    sg_thrift_write_text(wire, NAME, family->name);
     if (with_attributes) {
-        sg_wire_write_text_map(wire, ATTRIBUTES, attributes->len / 2);
+        sg_thrift_write_text_map(wire, ATTRIBUTES, attributes->len / 2);
         for (guint i = 0; i < attributes->len; i++) {
             const GString *item = attributes->pdata[i];
 
-            sg_wire_write_bytes(wire, SG_ELEMENT, (SgSlice){ item->str, item->len });
+            sg_thrift_write_bytes(wire, SG_ELEMENT, (SgSlice){ item->str, item->len });
         }
     }
-    sg_wire_write_text_map(wire, CONFIGURATION, g_hash_table_size(family->configuration));
+    sg_thrift_write_text_map(wire, CONFIGURATION, g_hash_table_size(family->configuration));
     g_hash_table_iter_init(&iter, family->configuration);
     while (g_hash_table_iter_next(&iter, &key, &value)) {
-        sg_wire_write_text(wire, SG_ELEMENT, key);
-        sg_wire_write_text(wire, SG_ELEMENT, value);
+        sg_thrift_write_text(wire, SG_ELEMENT, key);
+        sg_thrift_write_text(wire, SG_ELEMENT, value);
     }
     write_numbers(wire, family);
-    sg_wire_close_struct(wire);
+    sg_thrift_close_struct(wire);
 }
 
-void sg_descriptor_write(SgWire *wire, gint16 id, const SgDescriptor *descriptor)
+void sg_descriptor_write(SgThrift *wire, gint16 id, const SgDescriptor *descriptor)
 {
-    sg_wire_open_struct(wire, id);
+    sg_thrift_open_struct(wire, id);
     sg_table_name_write(wire, 1, descriptor->name);
-    sg_wire_write_list(wire, 2, T_STRUCT, descriptor->families->len);
+    sg_thrift_write_list(wire, 2, T_STRUCT, descriptor->families->len);
     for (guint i = 0; i < descriptor->families->len; i++)
         sg_family_write(wire, SG_ELEMENT, descriptor->families->pdata[i], FALSE);
-    sg_wire_close_struct(wire);
+    sg_thrift_close_struct(wire);
 }
 
-static void read_text_map(SgWire *wire, GHashTable *map)
+static void read_text_map(SgThrift *wire, GHashTable *map)
 {
-    for (guint left = sg_wire_read_text_map(wire); sg_wire_more(wire, &left);) {
-        char *key = sg_wire_read_text(wire);
+    for (guint left = sg_thrift_read_text_map(wire); sg_thrift_more(wire, &left);) {
+        char *key = sg_thrift_read_text(wire);
 
-        g_hash_table_insert(map, key, sg_wire_read_text(wire));
+        g_hash_table_insert(map, key, sg_thrift_read_text(wire));
     }
 }
 
-static void read_attributes(SgWire *wire, GPtrArray *attributes)
+static void read_attributes(SgThrift *wire, GPtrArray *attributes)
 {
-    for (guint left = 2 * sg_wire_read_text_map(wire); sg_wire_more(wire, &left);) {
-        SgSlice item = sg_wire_read_bytes(wire);
+    for (guint left = 2 * sg_thrift_read_text_map(wire); sg_thrift_more(wire, &left);) {
+        SgSlice item = sg_thrift_read_bytes(wire);
 
         g_ptr_array_add(attributes, g_string_new_len(item.data, (gssize)item.bytes));
     }
@@ -238,9 +238,9 @@ static const char *name_of(const char *const *names, gint64 value)
     return value >= 0 && value < g_strv_length((char **)names) ? names[value] : "UNKNOWN";
 }
 
-static void read_number(SgWire *wire, SgFamily *family, int id, ThriftType type)
+static void read_number(SgThrift *wire, SgFamily *family, int id, ThriftType type)
 {
-    gint64 value = sg_wire_read_number(wire, type);
+    gint64 value = sg_thrift_read_number(wire, type);
 
     family->others->numbers[id] = (Number){ type, value };
     if (id == BLOOM)
@@ -253,13 +253,13 @@ static void read_number(SgWire *wire, SgFamily *family, int id, ThriftType type)
         family->ttl_ms = value > 0 && value < FOREVER_S ? value * SG_SECOND_MS : 0;
 }
 
-static void read_family(SgWire *wire, SgFamily *family)
+static void read_family(SgThrift *wire, SgFamily *family)
 {
-    for (int field = sg_wire_first_field(wire); field; field = sg_wire_next_field(wire)) {
+    for (int field = sg_thrift_first_field(wire); field; field = sg_thrift_next_field(wire)) {
         int id = SG_FIELD_ID(field);
 
         if (field == SG_FIELD(NAME, T_STRING))
-            sg_wire_replace_text(wire, &family->name);
+            sg_thrift_replace_text(wire, &family->name);
         else if (field == SG_FIELD(ATTRIBUTES, T_MAP))
             read_attributes(wire, family->others->attributes);
         else if (field == SG_FIELD(CONFIGURATION, T_MAP))
@@ -267,22 +267,22 @@ static void read_family(SgWire *wire, SgFamily *family)
         else if (id >= FIRST_NUMBER && id <= LAST_NUMBER)
             read_number(wire, family, id, SG_FIELD_TYPE(field));
         else
-            sg_wire_skip(wire, SG_FIELD_TYPE(field));
+            sg_thrift_skip(wire, SG_FIELD_TYPE(field));
     }
 }
 
-static void read_table_name(SgWire *wire, SgDescriptor *descriptor)
+static void read_table_name(SgThrift *wire, SgDescriptor *descriptor)
 {
     g_autofree char *space = g_strdup(DEFAULT_NAMESPACE);
     g_autofree char *name = g_strdup("");
 
-    for (int field = sg_wire_first_field(wire); field; field = sg_wire_next_field(wire)) {
+    for (int field = sg_thrift_first_field(wire); field; field = sg_thrift_next_field(wire)) {
         if (field == SG_FIELD(1, T_STRING))
-            sg_wire_replace_text(wire, &space);
+            sg_thrift_replace_text(wire, &space);
         else if (field == SG_FIELD(2, T_STRING))
-            sg_wire_replace_text(wire, &name);
+            sg_thrift_replace_text(wire, &name);
         else
-            sg_wire_skip(wire, SG_FIELD_TYPE(field));
+            sg_thrift_skip(wire, SG_FIELD_TYPE(field));
     }
     g_autofree char *whole = g_strconcat(space, ":", name, NULL);
 
@@ -290,20 +290,20 @@ static void read_table_name(SgWire *wire, SgDescriptor *descriptor)
     descriptor->name = g_strdup(sg_table_short_name(whole));
 }
 
-SgDescriptor *sg_descriptor_read(SgWire *wire)
+SgDescriptor *sg_descriptor_read(SgThrift *wire)
 {
     SgDescriptor *descriptor = sg_descriptor_new("");
 
-    for (int field = sg_wire_first_field(wire); field; field = sg_wire_next_field(wire)) {
+    for (int field = sg_thrift_first_field(wire); field; field = sg_thrift_next_field(wire)) {
         if (field == SG_FIELD(1, T_STRUCT))
             read_table_name(wire, descriptor);
         else if (field == SG_FIELD(2, T_LIST))
-            for (guint left = sg_wire_read_list(wire, T_STRUCT); sg_wire_more(wire, &left);)
+            for (guint left = sg_thrift_read_list(wire, T_STRUCT); sg_thrift_more(wire, &left);)
                 read_family(wire, sg_descriptor_add_family(descriptor, ""));
         else if (field == SG_FIELD(3, T_MAP))
             read_text_map(wire, descriptor->attributes);
         else
-            sg_wire_skip(wire, SG_FIELD_TYPE(field));
+            sg_thrift_skip(wire, SG_FIELD_TYPE(field));
     }
     return descriptor;
 }

@@ -126,7 +126,7 @@ static gboolean is_thrift1(SgClient *client)
 {
     g_autoptr(GError) error = NULL;
 
-    sg_wire_write_number(sg_call_begin(client, "getScannerRows"), 1, T_I32, -1);
+    sg_thrift_write_number(sg_call_begin(client, "getScannerRows"), 1, T_I32, -1);
     sg_call_finish(client, NULL, &error);
     return g_error_matches(error, SG_HBASE_ERROR, SG_HBASE_ERROR_NO_METHOD);
 }

@@ -34,75 +34,75 @@ static SgPage *page_new(void)
     return &page->public;
 }
 
-static SgSlice keep_bytes(Page *page, SgWire *wire)
+static SgSlice keep_bytes(Page *page, SgThrift *wire)
 {
-    SgSlice read = sg_wire_read_bytes(wire);
+    SgSlice read = sg_thrift_read_bytes(wire);
 
     return (SgSlice){ g_string_chunk_insert_len(page->arena, read.data, (gssize)read.bytes),
                       read.bytes };
 }
 
-static void read_cell(Page *page, SgWire *wire)
+static void read_cell(Page *page, SgThrift *wire)
 {
     SgRowCell cell = { 0 };
 
-    for (int field = sg_wire_first_field(wire); field; field = sg_wire_next_field(wire)) {
+    for (int field = sg_thrift_first_field(wire); field; field = sg_thrift_next_field(wire)) {
         if (field == SG_FIELD(2, T_STRING))
             cell.qualifier = keep_bytes(page, wire);
         else if (field == SG_FIELD(3, T_STRING))
             cell.value = keep_bytes(page, wire);
         else if (field == SG_FIELD(4, T_I64))
-            cell.timestamp_ms = sg_wire_read_number(wire, T_I64);
+            cell.timestamp_ms = sg_thrift_read_number(wire, T_I64);
         else
-            sg_wire_skip(wire, SG_FIELD_TYPE(field));
+            sg_thrift_skip(wire, SG_FIELD_TYPE(field));
     }
     if (!cell.qualifier.data || !cell.value.data)
-        sg_wire_refuse(wire, "it holds a cell without a name or a value");
+        sg_thrift_refuse(wire, "it holds a cell without a name or a value");
     g_array_append_val(page->cells, cell);
 }
 
-static void read_row(Page *page, SgWire *wire)
+static void read_row(Page *page, SgThrift *wire)
 {
     SgRow row = { .key = sg_slice_of("") };
     guint first_cell = page->cells->len;
 
-    for (int field = sg_wire_first_field(wire); field; field = sg_wire_next_field(wire)) {
+    for (int field = sg_thrift_first_field(wire); field; field = sg_thrift_next_field(wire)) {
         if (field == SG_FIELD(1, T_STRING))
             row.key = keep_bytes(page, wire);
         else if (field == SG_FIELD(2, T_LIST))
-            for (guint left = sg_wire_read_list(wire, T_STRUCT); sg_wire_more(wire, &left);)
+            for (guint left = sg_thrift_read_list(wire, T_STRUCT); sg_thrift_more(wire, &left);)
                 read_cell(page, wire);
         else
-            sg_wire_skip(wire, SG_FIELD_TYPE(field));
+            sg_thrift_skip(wire, SG_FIELD_TYPE(field));
     }
     row.n_cells = page->cells->len - first_cell;
     g_array_append_val(page->rows, row);
 }
 
-static void read_rows(SgWire *wire, void *data)
+static void read_rows(SgThrift *wire, void *data)
 {
     Page *page = data;
-    guint left = sg_wire_read_list(wire, T_STRUCT);
+    guint left = sg_thrift_read_list(wire, T_STRUCT);
 
     g_array_set_size(page->rows, page->earlier_rows);
     g_array_set_size(page->cells, page->earlier_cells);
     if (left > page->asked_rows)
-        sg_wire_refuse(wire, "it holds more rows than were asked for");
-    while (sg_wire_more(wire, &left))
+        sg_thrift_refuse(wire, "it holds more rows than were asked for");
+    while (sg_thrift_more(wire, &left))
         read_row(page, wire);
 }
 
-static void read_one_row_a_key(SgWire *wire, void *data)
+static void read_one_row_a_key(SgThrift *wire, void *data)
 {
     Page *page = data;
 
     read_rows(wire, page);
     if (page->rows->len != page->earlier_rows + page->asked_rows)
-        sg_wire_refuse(wire, "it holds fewer rows than were asked for");
+        sg_thrift_refuse(wire, "it holds fewer rows than were asked for");
 }
 
 static gboolean receive_rows(SgClient *client, SgPage *public, guint asked_rows,
-                             void (*read)(SgWire *, void *), GError **error)
+                             void (*read)(SgThrift *, void *), GError **error)
 {
     Page *page = (Page *)public;
 
@@ -125,47 +125,47 @@ static SgPage *seal(SgPage *public)
     return public;
 }
 
-static void write_columns(SgWire *wire, gint16 id, const SgColumns *columns)
+static void write_columns(SgThrift *wire, gint16 id, const SgColumns *columns)
 {
     guint named = columns->qualifiers ? columns->n_qualifiers : 0;
 
-    sg_wire_write_list(wire, id, T_STRUCT, MAX(named, 1));
+    sg_thrift_write_list(wire, id, T_STRUCT, MAX(named, 1));
     for (guint i = 0; i < MAX(named, 1); i++) {
-        sg_wire_open_struct(wire, SG_ELEMENT);
-        sg_wire_write_text(wire, 1, columns->family);
+        sg_thrift_open_struct(wire, SG_ELEMENT);
+        sg_thrift_write_text(wire, 1, columns->family);
         if (named)
-            sg_wire_write_bytes(wire, 2, columns->qualifiers[i]);
-        sg_wire_close_struct(wire);
+            sg_thrift_write_bytes(wire, 2, columns->qualifiers[i]);
+        sg_thrift_close_struct(wire);
     }
 }
 
-static void write_scan(SgWire *wire, gint16 id, const SgScan *scan)
+static void write_scan(SgThrift *wire, gint16 id, const SgScan *scan)
 {
-    sg_wire_open_struct(wire, id);
+    sg_thrift_open_struct(wire, id);
     if (scan->start.bytes)
-        sg_wire_write_bytes(wire, 1, scan->start);
+        sg_thrift_write_bytes(wire, 1, scan->start);
     if (scan->stop.bytes)
-        sg_wire_write_bytes(wire, 2, scan->stop);
+        sg_thrift_write_bytes(wire, 2, scan->stop);
     write_columns(wire, 3, &scan->columns);
-    sg_wire_write_number(wire, 4, T_I32, scan->rows); /* caching */
+    sg_thrift_write_number(wire, 4, T_I32, scan->rows); /* caching */
     if (scan->filter.bytes)
-        sg_wire_write_bytes(wire, 7, scan->filter);
+        sg_thrift_write_bytes(wire, 7, scan->filter);
     if (scan->reversed)
-        sg_wire_write_number(wire, 11, T_BOOL, TRUE);
+        sg_thrift_write_number(wire, 11, T_BOOL, TRUE);
     if (scan->skip_block_cache)
-        sg_wire_write_number(wire, 12, T_BOOL, FALSE);
-    sg_wire_write_number(wire, 15, T_I32, scan->rows); /* limit: saves closing the scanner */
-    sg_wire_close_struct(wire);
+        sg_thrift_write_number(wire, 12, T_BOOL, FALSE);
+    sg_thrift_write_number(wire, 15, T_I32, scan->rows); /* limit: saves closing the scanner */
+    sg_thrift_close_struct(wire);
 }
 
 SgPage *sg_client_scan(SgClient *client, const char *table, const SgScan *scan, GError **error)
 {
     g_autoptr(SgPage) page = page_new();
-    SgWire *wire = sg_call_begin(client, "getScannerResults");
+    SgThrift *wire = sg_call_begin(client, "getScannerResults");
 
-    sg_wire_write_text(wire, 1, table);
+    sg_thrift_write_text(wire, 1, table);
     write_scan(wire, 2, scan);
-    sg_wire_write_number(wire, 3, T_I32, scan->rows);
+    sg_thrift_write_number(wire, 3, T_I32, scan->rows);
     if (!receive_rows(client, page, scan->rows, read_rows, error))
         return NULL;
     return seal(g_steal_pointer(&page));
@@ -177,19 +177,19 @@ SgPage *sg_client_get(SgClient *client, const char *table, const SgColumns *colu
     g_autoptr(SgPage) page = page_new();
 
     for (guint done = 0; done < n_keys;) {
-        SgWire *wire = sg_call_begin(client, "getMultiple");
+        SgThrift *wire = sg_call_begin(client, "getMultiple");
         guint first = done;
 
-        sg_wire_write_text(wire, 1, table);
-        gsize list = sg_wire_open_list(wire, 2);
+        sg_thrift_write_text(wire, 1, table);
+        gsize list = sg_thrift_open_list(wire, 2);
 
-        while (done < n_keys && sg_wire_request_bytes(wire) < SG_REQUEST_FULL_BYTES) {
-            sg_wire_open_struct(wire, SG_ELEMENT);
-            sg_wire_write_bytes(wire, 1, keys[done++]);
+        while (done < n_keys && sg_thrift_request_bytes(wire) < SG_REQUEST_FULL_BYTES) {
+            sg_thrift_open_struct(wire, SG_ELEMENT);
+            sg_thrift_write_bytes(wire, 1, keys[done++]);
             write_columns(wire, 2, columns);
-            sg_wire_close_struct(wire);
+            sg_thrift_close_struct(wire);
         }
-        sg_wire_close_list(wire, list, done - first);
+        sg_thrift_close_list(wire, list, done - first);
         if (!receive_rows(client, page, done - first, read_one_row_a_key, error))
             return NULL;
     }

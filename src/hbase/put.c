@@ -22,27 +22,27 @@ static guint count_fitting(SgSlice family, const SgRowCell *cells, guint n_cells
     return n_cells;
 }
 
-static void write_put(SgWire *wire, SgSlice family, const SgRow *row, SgDurability durability)
+static void write_put(SgThrift *wire, SgSlice family, const SgRow *row, SgDurability durability)
 {
     gint64 timestamp_ms = row->cells[0].timestamp_ms;
 
-    sg_wire_open_struct(wire, SG_ELEMENT);
-    sg_wire_write_bytes(wire, 1, row->key);
-    sg_wire_write_list(wire, 2, T_STRUCT, row->n_cells);
+    sg_thrift_open_struct(wire, SG_ELEMENT);
+    sg_thrift_write_bytes(wire, 1, row->key);
+    sg_thrift_write_list(wire, 2, T_STRUCT, row->n_cells);
     for (const SgRowCell *cell = row->cells; cell < row->cells + row->n_cells; cell++) {
-        sg_wire_open_struct(wire, SG_ELEMENT);
-        sg_wire_write_bytes(wire, 1, family);
-        sg_wire_write_bytes(wire, 2, cell->qualifier);
-        sg_wire_write_bytes(wire, 3, cell->value);
+        sg_thrift_open_struct(wire, SG_ELEMENT);
+        sg_thrift_write_bytes(wire, 1, family);
+        sg_thrift_write_bytes(wire, 2, cell->qualifier);
+        sg_thrift_write_bytes(wire, 3, cell->value);
         if (cell->timestamp_ms != timestamp_ms)
-            sg_wire_write_number(wire, 4, T_I64, cell->timestamp_ms);
-        sg_wire_close_struct(wire);
+            sg_thrift_write_number(wire, 4, T_I64, cell->timestamp_ms);
+        sg_thrift_close_struct(wire);
     }
     if (timestamp_ms != SG_SERVER_TIME)
-        sg_wire_write_number(wire, 3, T_I64, timestamp_ms);
+        sg_thrift_write_number(wire, 3, T_I64, timestamp_ms);
     if (durability != SG_DURABILITY_DEFAULT)
-        sg_wire_write_number(wire, 6, T_I32, durability);
-    sg_wire_close_struct(wire);
+        sg_thrift_write_number(wire, 6, T_I32, durability);
+    sg_thrift_close_struct(wire);
 }
 
 /* Moves @at to the next row that has cells to send, and returns that row; NULL at the end. */
@@ -66,12 +66,12 @@ static gboolean write_request(SgClient *client, const SgPuts *puts, Position *at
 
     if (!row)
         return FALSE;
-    SgWire *wire = sg_call_begin(client, "putMultiple");
+    SgThrift *wire = sg_call_begin(client, "putMultiple");
 
-    sg_wire_write_text(wire, 1, puts->table);
-    gsize list = sg_wire_open_list(wire, 2);
+    sg_thrift_write_text(wire, 1, puts->table);
+    gsize list = sg_thrift_open_list(wire, 2);
 
-    for (; row && sg_wire_request_bytes(wire) < SG_REQUEST_FULL_BYTES; count++) {
+    for (; row && sg_thrift_request_bytes(wire) < SG_REQUEST_FULL_BYTES; count++) {
         SgRow part = { row->key, row->cells + at->cell };
 
         part.n_cells = count_fitting(family, part.cells, row->n_cells - at->cell);
@@ -82,7 +82,7 @@ static gboolean write_request(SgClient *client, const SgPuts *puts, Position *at
             row = seek_row(puts, at);
         }
     }
-    sg_wire_close_list(wire, list, count);
+    sg_thrift_close_list(wire, list, count);
     return TRUE;
 }
 
@@ -115,40 +115,40 @@ gboolean sg_client_put(SgClient *client, const char *table, const char *family, 
                          error);
 }
 
-static void write_delete(SgWire *wire, const SgRow *row)
+static void write_delete(SgThrift *wire, const SgRow *row)
 {
     gint64 newest_ms = 0;
 
     for (guint i = 0; i < row->n_cells; i++)
         newest_ms = MAX(newest_ms, row->cells[i].timestamp_ms);
-    sg_wire_open_struct(wire, SG_ELEMENT);
-    sg_wire_write_bytes(wire, 1, row->key);
-    sg_wire_write_number(wire, 3, T_I64, newest_ms);
-    sg_wire_close_struct(wire);
+    sg_thrift_open_struct(wire, SG_ELEMENT);
+    sg_thrift_write_bytes(wire, 1, row->key);
+    sg_thrift_write_number(wire, 3, T_I64, newest_ms);
+    sg_thrift_close_struct(wire);
 }
 
-static void count_undeleted(SgWire *wire, void *data)
+static void count_undeleted(SgThrift *wire, void *data)
 {
     guint *count = data;
 
-    *count = sg_wire_read_list(wire, T_STRUCT);
-    for (guint left = *count; sg_wire_more(wire, &left);)
-        sg_wire_skip(wire, T_STRUCT);
+    *count = sg_thrift_read_list(wire, T_STRUCT);
+    for (guint left = *count; sg_thrift_more(wire, &left);)
+        sg_thrift_skip(wire, T_STRUCT);
 }
 
 gboolean sg_client_delete(SgClient *client, const char *table, const SgRow *rows, guint n_rows,
                           GError **error)
 {
     for (guint done = 0; done < n_rows;) {
-        SgWire *wire = sg_call_begin(client, "deleteMultiple");
+        SgThrift *wire = sg_call_begin(client, "deleteMultiple");
         guint first = done, undeleted = 0;
 
-        sg_wire_write_text(wire, 1, table);
-        gsize list = sg_wire_open_list(wire, 2);
+        sg_thrift_write_text(wire, 1, table);
+        gsize list = sg_thrift_open_list(wire, 2);
 
-        while (done < n_rows && sg_wire_request_bytes(wire) < SG_REQUEST_FULL_BYTES)
+        while (done < n_rows && sg_thrift_request_bytes(wire) < SG_REQUEST_FULL_BYTES)
             write_delete(wire, &rows[done++]);
-        sg_wire_close_list(wire, list, done - first);
+        sg_thrift_close_list(wire, list, done - first);
         if (!sg_call_finish(client, &(SgResult){ T_LIST, count_undeleted, &undeleted }, error))
             return FALSE;
         if (undeleted > 0) {

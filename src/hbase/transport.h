@@ -1,6 +1,6 @@
-/* transport.h: what Thrift's protocols write to and read from, for wire.c. Thrift's own socket and
- * framed transports have no deadlines and trust a reply's lengths, so this one stands in for both:
- * it gathers a whole request, and reads a reply through a window that slides. */
+/* transport.h: what Thrift's protocols write to and read from, for thrift.c. Thrift's own socket
+ * and framed transports have no deadlines and trust a reply's lengths, so this one stands in for
+ * both: it gathers a whole request, and reads a reply through a window that slides. */
 #pragma once
 
 #include <thrift/c_glib/transport/thrift_transport.h>

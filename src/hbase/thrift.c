@@ -1,4 +1,4 @@
-#include "hbase/wire.h"
+#include "hbase/thrift.h"
 
 #include <thrift/c_glib/protocol/thrift_binary_protocol.h>
 #include <thrift/c_glib/protocol/thrift_compact_protocol.h>
@@ -7,7 +7,7 @@
 #define STRING_MAX_BYTES (64 * 1024 * 1024)
 #define DEPTH_MAX 16
 
-struct SgWire {
+struct SgThrift {
     SgTransport *transport;
     ThriftProtocol *protocols[2]; /* by SgProtocolKind */
     SgProtocolKind kind;
@@ -15,9 +15,9 @@ struct SgWire {
     const ThriftProtocolClass *calls; /* thrift_protocol_*() would check the type once more */
 };
 
-SgWire *sg_wire_new(SgTransport *transport)
+SgThrift *sg_thrift_new(SgTransport *transport)
 {
-    SgWire *wire = g_new0(SgWire, 1);
+    SgThrift *wire = g_new0(SgThrift, 1);
 
     wire->transport = transport;
     wire->protocols[SG_PROTOCOL_BINARY] =
@@ -28,7 +28,7 @@ SgWire *sg_wire_new(SgTransport *transport)
     return wire;
 }
 
-void sg_wire_free(SgWire *wire)
+void sg_thrift_free(SgThrift *wire)
 {
     if (!wire)
         return;
@@ -37,44 +37,44 @@ void sg_wire_free(SgWire *wire)
     g_free(wire);
 }
 
-void sg_wire_set_protocol(SgWire *wire, SgProtocolKind kind)
+void sg_thrift_set_protocol(SgThrift *wire, SgProtocolKind kind)
 {
     wire->kind = kind;
     wire->protocol = wire->protocols[kind];
     wire->calls = THRIFT_PROTOCOL_GET_CLASS(wire->protocol);
 }
 
-void sg_wire_begin_request(SgWire *wire, const char *method, gint32 sequence)
+void sg_thrift_begin_request(SgThrift *wire, const char *method, gint32 sequence)
 {
     sg_transport_begin_request(wire->transport);
     wire->calls->write_message_begin(wire->protocol, method, T_CALL, sequence, NULL);
-    sg_wire_open_struct(wire, SG_ELEMENT);
+    sg_thrift_open_struct(wire, SG_ELEMENT);
 }
 
-gsize sg_wire_request_bytes(const SgWire *wire)
+gsize sg_thrift_request_bytes(const SgThrift *wire)
 {
     return wire->transport->request->len;
 }
 
 /* Neither protocol marks the end of a field, list, map or message, so those calls are left out. */
-static void begin_field(SgWire *wire, gint16 id, ThriftType type)
+static void begin_field(SgThrift *wire, gint16 id, ThriftType type)
 {
     if (id != SG_ELEMENT)
         wire->calls->write_field_begin(wire->protocol, "", type, id, NULL);
 }
 
-void sg_wire_write_bytes(SgWire *wire, gint16 id, SgSlice value)
+void sg_thrift_write_bytes(SgThrift *wire, gint16 id, SgSlice value)
 {
     begin_field(wire, id, T_STRING);
     wire->calls->write_binary(wire->protocol, (gpointer)value.data, value.bytes, NULL);
 }
 
-void sg_wire_write_text(SgWire *wire, gint16 id, const char *value)
+void sg_thrift_write_text(SgThrift *wire, gint16 id, const char *value)
 {
-    sg_wire_write_bytes(wire, id, sg_slice_of(value));
+    sg_thrift_write_bytes(wire, id, sg_slice_of(value));
 }
 
-void sg_wire_write_number(SgWire *wire, gint16 id, ThriftType type, gint64 value)
+void sg_thrift_write_number(SgThrift *wire, gint16 id, ThriftType type, gint64 value)
 {
     begin_field(wire, id, type);
     if (type == T_BOOL)
@@ -87,43 +87,43 @@ void sg_wire_write_number(SgWire *wire, gint16 id, ThriftType type, gint64 value
         wire->calls->write_i64(wire->protocol, value, NULL);
 }
 
-void sg_wire_write_list(SgWire *wire, gint16 id, ThriftType type, guint count)
+void sg_thrift_write_list(SgThrift *wire, gint16 id, ThriftType type, guint count)
 {
     begin_field(wire, id, T_LIST);
     wire->calls->write_list_begin(wire->protocol, type, count, NULL);
 }
 
-void sg_wire_write_text_map(SgWire *wire, gint16 id, guint count)
+void sg_thrift_write_text_map(SgThrift *wire, gint16 id, guint count)
 {
     begin_field(wire, id, T_MAP);
     wire->calls->write_map_begin(wire->protocol, T_STRING, T_STRING, count, NULL);
 }
 
-void sg_wire_open_struct(SgWire *wire, gint16 id)
+void sg_thrift_open_struct(SgThrift *wire, gint16 id)
 {
     begin_field(wire, id, T_STRUCT);
     wire->calls->write_struct_begin(wire->protocol, "", NULL);
 }
 
-void sg_wire_close_struct(SgWire *wire)
+void sg_thrift_close_struct(SgThrift *wire)
 {
     wire->calls->write_field_stop(wire->protocol, NULL);
     wire->calls->write_struct_end(wire->protocol, NULL);
 }
 
-gsize sg_wire_open_list(SgWire *wire, gint16 id)
+gsize sg_thrift_open_list(SgThrift *wire, gint16 id)
 {
     begin_field(wire, id, T_LIST);
-    return sg_wire_request_bytes(wire);
+    return sg_thrift_request_bytes(wire);
 }
 
-void sg_wire_close_list(SgWire *wire, gsize opened, guint count)
+void sg_thrift_close_list(SgThrift *wire, gsize opened, guint count)
 {
     GString *request = wire->transport->request;
     gsize end = request->len;
     char header[8];
 
-    sg_wire_write_list(wire, SG_ELEMENT, T_STRUCT, count);
+    sg_thrift_write_list(wire, SG_ELEMENT, T_STRUCT, count);
     gsize bytes = request->len - end;
 
     memcpy(header, request->str + end, bytes);
@@ -131,19 +131,19 @@ void sg_wire_close_list(SgWire *wire, gsize opened, guint count)
     g_string_insert_len(request, (gssize)opened, header, (gssize)bytes);
 }
 
-void sg_wire_refuse(SgWire *wire, const char *cause)
+void sg_thrift_refuse(SgThrift *wire, const char *cause)
 {
     sg_transport_refuse(wire->transport, cause);
 }
 
-static gboolean is_sound(SgWire *wire, gint32 result)
+static gboolean is_sound(SgThrift *wire, gint32 result)
 {
     if (result < 0)
-        sg_wire_refuse(wire, "it is not in the configured protocol");
+        sg_thrift_refuse(wire, "it is not in the configured protocol");
     return !wire->transport->error;
 }
 
-gint64 sg_wire_read_number(SgWire *wire, ThriftType type)
+gint64 sg_thrift_read_number(SgThrift *wire, ThriftType type)
 {
     gboolean flag = FALSE;
     gint8 i8 = 0;
@@ -163,42 +163,42 @@ gint64 sg_wire_read_number(SgWire *wire, ThriftType type)
     case T_I64:
         return is_sound(wire, wire->calls->read_i64(wire->protocol, &i64, NULL)) ? i64 : 0;
     default:
-        sg_wire_refuse(wire, "it holds an unknown type");
+        sg_thrift_refuse(wire, "it holds an unknown type");
         return 0;
     }
 }
 
 /* The library's read_binary() allocates whatever length a reply claims, for each string. */
-SgSlice sg_wire_read_bytes(SgWire *wire)
+SgSlice sg_thrift_read_bytes(SgThrift *wire)
 {
-    gint32 number = (gint32)sg_wire_read_number(wire, T_I32);
+    gint32 number = (gint32)sg_thrift_read_number(wire, T_I32);
     guint32 bytes = number;
 
     /* A compact length is a plain varint: undo the zigzag decoding of an i32. */
     if (wire->kind == SG_PROTOCOL_COMPACT)
         bytes = number < 0 ? ~(bytes << 1) : bytes << 1;
     if (bytes > STRING_MAX_BYTES)
-        sg_wire_refuse(wire, "it holds a string over 64 MiB");
+        sg_thrift_refuse(wire, "it holds a string over 64 MiB");
     const char *data = sg_transport_take(wire->transport, bytes);
 
     return data ? (SgSlice){ data, bytes } : sg_slice_of("");
 }
 
-char *sg_wire_read_text(SgWire *wire)
+char *sg_thrift_read_text(SgThrift *wire)
 {
-    SgSlice text = sg_wire_read_bytes(wire);
+    SgSlice text = sg_thrift_read_bytes(wire);
 
     return g_utf8_make_valid(text.data, (gssize)text.bytes);
 }
 
-void sg_wire_replace_text(SgWire *wire, char **text)
+void sg_thrift_replace_text(SgThrift *wire, char **text)
 {
     g_free(*text);
-    *text = sg_wire_read_text(wire);
+    *text = sg_thrift_read_text(wire);
 }
 
 /* The binary protocol's own reader has no limit on the name, and accepts text such as HTTP. */
-static char *read_header(SgWire *wire, ThriftMessageType *type, gint32 *sequence)
+static char *read_header(SgThrift *wire, ThriftMessageType *type, gint32 *sequence)
 {
     char *name = NULL;
 
@@ -210,17 +210,17 @@ static char *read_header(SgWire *wire, ThriftMessageType *type, gint32 *sequence
         is_sound(wire, result);
         return result < 0 ? NULL : name;
     }
-    guint32 version = sg_wire_read_number(wire, T_I32);
+    guint32 version = sg_thrift_read_number(wire, T_I32);
 
     if ((version & THRIFT_BINARY_PROTOCOL_VERSION_MASK) != THRIFT_BINARY_PROTOCOL_VERSION_1)
         is_sound(wire, -1);
     *type = version & 0xFF;
-    name = sg_wire_read_text(wire);
-    *sequence = (gint32)sg_wire_read_number(wire, T_I32);
+    name = sg_thrift_read_text(wire);
+    *sequence = (gint32)sg_thrift_read_number(wire, T_I32);
     return name;
 }
 
-gboolean sg_wire_begin_reply(SgWire *wire, const char *method, gint32 sequence)
+gboolean sg_thrift_begin_reply(SgThrift *wire, const char *method, gint32 sequence)
 {
     ThriftMessageType type = T_CALL;
     gint32 answered = 0;
@@ -230,24 +230,24 @@ gboolean sg_wire_begin_reply(SgWire *wire, const char *method, gint32 sequence)
 
     if ((type != T_REPLY && type != T_EXCEPTION) || answered != sequence ||
         g_strcmp0(name, method) != 0)
-        sg_wire_refuse(wire, "it answers another request");
+        sg_thrift_refuse(wire, "it answers another request");
     return type == T_EXCEPTION;
 }
 
-gboolean sg_wire_end_reply(SgWire *wire, GError **error)
+gboolean sg_thrift_end_reply(SgThrift *wire, GError **error)
 {
     return sg_transport_end_reply(wire->transport, error);
 }
 
-int sg_wire_first_field(SgWire *wire)
+int sg_thrift_first_field(SgThrift *wire)
 {
     char *name = NULL;
 
     wire->calls->read_struct_begin(wire->protocol, &name, NULL);
-    return sg_wire_next_field(wire);
+    return sg_thrift_next_field(wire);
 }
 
-int sg_wire_next_field(SgWire *wire)
+int sg_thrift_next_field(SgThrift *wire)
 {
     char *name = NULL;
     ThriftType type = T_STOP;
@@ -261,7 +261,7 @@ int sg_wire_next_field(SgWire *wire)
 }
 
 /* @types are those of the elements, or of the keys and the values. */
-static guint read_container(SgWire *wire, ThriftType kind, ThriftType types[2])
+static guint read_container(SgThrift *wire, ThriftType kind, ThriftType types[2])
 {
     guint32 count = 0;
     gint32 result =
@@ -270,61 +270,61 @@ static guint read_container(SgWire *wire, ThriftType kind, ThriftType types[2])
             : wire->calls->read_list_begin(wire->protocol, &types[0], &count, NULL);
 
     if (count > wire->transport->reply_left)
-        sg_wire_refuse(wire, "it holds a list longer than itself");
+        sg_thrift_refuse(wire, "it holds a list longer than itself");
     return is_sound(wire, result) ? count : 0;
 }
 
-static guint read_container_of(SgWire *wire, ThriftType kind, ThriftType type)
+static guint read_container_of(SgThrift *wire, ThriftType kind, ThriftType type)
 {
     ThriftType types[2] = { type, type };
     guint count = read_container(wire, kind, types);
 
     if (count > 0 && (types[0] != type || types[1] != type))
-        sg_wire_refuse(wire, "it holds a list of the wrong type");
+        sg_thrift_refuse(wire, "it holds a list of the wrong type");
     return count;
 }
 
-guint sg_wire_read_list(SgWire *wire, ThriftType type)
+guint sg_thrift_read_list(SgThrift *wire, ThriftType type)
 {
     return read_container_of(wire, T_LIST, type);
 }
 
-guint sg_wire_read_text_map(SgWire *wire)
+guint sg_thrift_read_text_map(SgThrift *wire)
 {
     return read_container_of(wire, T_MAP, T_STRING);
 }
 
-gboolean sg_wire_more(const SgWire *wire, guint *left)
+gboolean sg_thrift_more(const SgThrift *wire, guint *left)
 {
     return !wire->transport->error && (*left)-- > 0;
 }
 
 /* The library's skip has no limit on depth, and crashes on a string that is cut short. */
-static void skip(SgWire *wire, ThriftType type, guint depth)
+static void skip(SgThrift *wire, ThriftType type, guint depth)
 {
     ThriftType types[2] = { T_STOP, T_STOP };
 
     if (depth > DEPTH_MAX) {
-        sg_wire_refuse(wire, "it is nested too deeply");
+        sg_thrift_refuse(wire, "it is nested too deeply");
     } else if (type == T_STRING) {
-        sg_wire_read_bytes(wire);
+        sg_thrift_read_bytes(wire);
     } else if (type == T_DOUBLE) {
         sg_transport_take(wire->transport, sizeof(double));
     } else if (type == T_STRUCT) {
-        for (int field = sg_wire_first_field(wire); field; field = sg_wire_next_field(wire))
+        for (int field = sg_thrift_first_field(wire); field; field = sg_thrift_next_field(wire))
             skip(wire, SG_FIELD_TYPE(field), depth + 1);
     } else if (type == T_LIST || type == T_SET || type == T_MAP) {
-        for (guint left = read_container(wire, type, types); sg_wire_more(wire, &left);) {
+        for (guint left = read_container(wire, type, types); sg_thrift_more(wire, &left);) {
             skip(wire, types[0], depth + 1);
             if (type == T_MAP)
                 skip(wire, types[1], depth + 1);
         }
     } else {
-        sg_wire_read_number(wire, type);
+        sg_thrift_read_number(wire, type);
     }
 }
 
-void sg_wire_skip(SgWire *wire, ThriftType type)
+void sg_thrift_skip(SgThrift *wire, ThriftType type)
 {
     skip(wire, type, 0);
 }
