@@ -1,6 +1,5 @@
 #include "mqtt/client.h"
 
-#include <MQTTAsync.h>
 #include <poll.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
@@ -8,12 +7,11 @@
 
 #include "core/clock.h"
 #include "core/error.h"
+#include "mqtt/copies.h"
 #include "mqtt/dial.h"
 
 #define ANSWER_MS (15 * SG_SECOND_MS)
 #define FAREWELL_MS 1500
-#define KEEPALIVE_S 20
-#define IN_FLIGHT_MAX 65535
 /* The most that some hosted brokers take in one packet. */
 #define FILTERS_PER_PACKET 8
 
@@ -28,7 +26,11 @@ struct SgMqtt {
     SgMqttOptions options;
     gboolean mqtt5;
     MQTTAsync paho;
-    Packet *packets; /* Paho may point at them until it is destroyed */
+
+    /* For the latest subscription; Paho's thread uses them until its last answer. */
+    Packet *packets;
+    SgCopies *copies;
+    gboolean overlapping; /* between its first answer and its last */
 
     /* Written by Paho's threads, which then write to event_fd. */
     int event_fd;
@@ -52,6 +54,7 @@ static gpointer start_paho(gpointer unused)
 
 static void answered(SgMqtt *mqtt)
 {
+    mqtt->overlapping = mqtt->copies && mqtt->pending > 1;
     mqtt->pending--;
     eventfd_write(mqtt->event_fd, 1);
 }
@@ -145,18 +148,18 @@ static int on_message(void *data, char *topic, int topic_bytes, MQTTAsync_messag
         .boot_ms = sg_clock_boot_ms(),
     };
 
-    mqtt->options.receive(&message, mqtt->options.data);
+    if (!mqtt->overlapping || !sg_copies_is_second(mqtt->copies, &message))
+        mqtt->options.receive(&message, mqtt->options.data);
     MQTTAsync_freeMessage(&arrived);
     MQTTAsync_free(topic);
     /* Anything else would have Paho acknowledge it all the same, and queue without limit. */
     return TRUE;
 }
 
-static MQTTAsync_responseOptions expect_answer(SgMqtt *mqtt)
+static MQTTAsync_responseOptions callbacks(SgMqtt *mqtt)
 {
     MQTTAsync_responseOptions response = MQTTAsync_responseOptions_initializer;
 
-    mqtt->pending++;
     response.context = mqtt;
     response.onSuccess = mqtt->mqtt5 ? NULL : on_done;
     response.onFailure = mqtt->mqtt5 ? NULL : on_failed;
@@ -195,84 +198,24 @@ static const char *status_topic(const SgMqtt *mqtt)
     return mqtt->options.visitor ? NULL : mqtt->options.link->status_topic;
 }
 
-static void add_property(MQTTProperties *properties, enum MQTTPropertyCodes code, guint32 value)
-{
-    MQTTProperty property = { code };
-
-    if (MQTTProperty_getType(code) == MQTTPROPERTY_TYPE_TWO_BYTE_INTEGER)
-        property.value.integer2 = value;
-    else
-        property.value.integer4 = value;
-    MQTTProperties_add(properties, &property);
-}
-
-static void ask_for_session(const SgMqtt *mqtt, MQTTAsync_connectOptions *options,
-                            MQTTProperties *properties)
-{
-    options->MQTTVersion = mqtt->mqtt5 ? MQTTVERSION_5 : MQTTVERSION_3_1_1;
-    options->cleansession = !mqtt->mqtt5 && mqtt->options.visitor;
-    options->cleanstart = mqtt->mqtt5 && mqtt->options.visitor;
-    if (!mqtt->mqtt5)
-        return;
-    if (!mqtt->options.visitor)
-        add_property(properties, MQTTPROPERTY_CODE_SESSION_EXPIRY_INTERVAL, G_MAXUINT32);
-    add_property(properties, MQTTPROPERTY_CODE_RECEIVE_MAXIMUM, IN_FLIGHT_MAX);
-    add_property(properties, MQTTPROPERTY_CODE_MAXIMUM_PACKET_SIZE, SG_MQTT_PACKET_MAX_BYTES);
-    options->connectProperties = properties;
-}
-
-static int send_connect(SgMqtt *mqtt, const char *password)
-{
-    const SgLinkConfig *link = mqtt->options.link;
-    const MQTTAsync_responseOptions response = expect_answer(mqtt);
-    MQTTAsync_connectOptions options = MQTTAsync_connectOptions_initializer;
-    MQTTAsync_willOptions will = MQTTAsync_willOptions_initializer;
-    MQTTAsync_SSLOptions tls = MQTTAsync_SSLOptions_initializer;
-    MQTTProperties properties = MQTTProperties_initializer;
-
-    will.topicName = status_topic(mqtt);
-    will.message = "offline";
-    will.retained = will.qos = 1;
-    tls.trustStore = link->tls_files.ca_file;
-    tls.keyStore = link->tls_files.cert_file;
-    tls.privateKey = link->tls_files.key_file;
-    tls.privateKeyPassword = ""; /* or OpenSSL would ask at the terminal */
-    tls.verify = TRUE;
-    options.will = will.topicName ? &will : NULL;
-    options.ssl = link->tls ? &tls : NULL;
-    options.keepAliveInterval = KEEPALIVE_S;
-    options.username = link->username;
-    options.binarypwd.data = password;
-    options.binarypwd.len = password ? (int)strlen(password) : 0;
-    options.context = mqtt;
-    options.onSuccess = response.onSuccess;
-    options.onFailure = response.onFailure;
-    options.onSuccess5 = response.onSuccess5;
-    options.onFailure5 = response.onFailure5;
-    ask_for_session(mqtt, &options, &properties);
-    int status = MQTTAsync_connect(mqtt->paho, &options);
-
-    MQTTProperties_free(&properties);
-    return status;
-}
-
 /* A client serves one connection, so that nothing which was queued on it outlives it. */
 static gboolean open_client(SgMqtt *mqtt, const SgMqttDial *dial, GError **error)
 {
+    const MQTTAsync_responseOptions response = callbacks(mqtt);
     MQTTAsync_createOptions options = MQTTAsync_createOptions_initializer;
     g_autofree char *client_id = mqtt->options.visitor
                                      ? g_strdup_printf("saltgateprobe%08x", g_random_int())
                                      : g_strdup(mqtt->options.link->client_id);
 
     options.MQTTVersion = mqtt->mqtt5 ? MQTTVERSION_5 : MQTTVERSION_3_1_1;
-    options.maxBufferedMessages = IN_FLIGHT_MAX;
+    options.maxBufferedMessages = G_MAXINT;
     int status = MQTTAsync_createWithOptions(&mqtt->paho, dial->uri, client_id,
                                              MQTTCLIENT_PERSISTENCE_NONE, NULL, &options);
 
     if (status == MQTTASYNC_SUCCESS) {
         MQTTAsync_setCallbacks(mqtt->paho, mqtt, on_lost, on_message, NULL);
         MQTTAsync_setDisconnected(mqtt->paho, mqtt, on_dismissed);
-        status = send_connect(mqtt, dial->password);
+        status = sg_mqtt_dial_connect(dial, mqtt->paho, &response);
     }
     if (status != MQTTASYNC_SUCCESS)
         return sg_fail(error, SG_ERROR_FAILED, "%s", MQTTAsync_strerror(status));
@@ -286,17 +229,18 @@ static void client_free(SgMqtt *mqtt)
     if (mqtt->event_fd >= 0)
         close(mqtt->event_fd);
     g_free(mqtt->packets);
+    sg_copies_free(mqtt->copies);
     g_free(mqtt);
 }
 
-static SgMqtt *connect_as(const SgMqttOptions *options, const SgMqttDial *dial, gboolean mqtt5,
-                          GError **error)
+static SgMqtt *connect_as(const SgMqttOptions *options, SgMqttDial *dial, GError **error)
 {
     SgMqtt *mqtt = g_new0(SgMqtt, 1);
     g_autoptr(GError) failure = NULL;
 
     mqtt->options = *options;
-    mqtt->mqtt5 = mqtt5;
+    mqtt->pending = 1;
+    mqtt->mqtt5 = dial->mqtt5;
     mqtt->event_fd = sg_net_move_high(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
     if (mqtt->event_fd < 0)
         sg_fail_errno(&failure, "eventfd");
@@ -306,8 +250,10 @@ static SgMqtt *connect_as(const SgMqttOptions *options, const SgMqttDial *dial, 
     gboolean closed = mqtt->ended;
 
     client_free(mqtt);
-    if (mqtt5 && sg_mqtt_dial_refuses_version(reason))
-        return connect_as(options, dial, FALSE, error);
+    if (dial->mqtt5 && sg_mqtt_dial_refuses_version(reason)) {
+        dial->mqtt5 = FALSE;
+        return connect_as(options, dial, error);
+    }
     if (closed && !reason)
         sg_mqtt_dial_explain_close(options->link, options->cancel_fd, error);
     else
@@ -318,12 +264,13 @@ static SgMqtt *connect_as(const SgMqttOptions *options, const SgMqttDial *dial, 
 SgMqtt *sg_mqtt_connect(const SgMqttOptions *options, GError **error)
 {
     static GOnce paho = G_ONCE_INIT;
-    g_autoptr(SgMqttDial) dial = sg_mqtt_dial(options->link, options->cancel_fd, error);
+    g_autoptr(SgMqttDial) dial =
+        sg_mqtt_dial(options->link, options->visitor, options->cancel_fd, error);
 
     if (!dial)
         return NULL;
     g_once(&paho, start_paho, NULL);
-    return connect_as(options, dial, options->link->mqtt5, error);
+    return connect_as(options, dial, error);
 }
 
 void sg_mqtt_close(SgMqtt *mqtt)
@@ -332,10 +279,11 @@ void sg_mqtt_close(SgMqtt *mqtt)
         return;
     if (status_topic(mqtt) && !mqtt->ended) {
         /* At QoS 0 the answer is that it was written, so no broker is waited for. */
-        MQTTAsync_responseOptions response = expect_answer(mqtt);
+        MQTTAsync_responseOptions response = callbacks(mqtt);
 
-        check_call(mqtt, MQTTAsync_send(mqtt->paho, status_topic(mqtt), strlen("offline"),
-                                        "offline", 0, TRUE, &response));
+        mqtt->pending++;
+        check_call(mqtt, MQTTAsync_send(mqtt->paho, status_topic(mqtt), strlen(SG_MQTT_OFFLINE),
+                                        SG_MQTT_OFFLINE, 0, TRUE, &response));
         await_answers(mqtt, FAREWELL_MS, -1, NULL);
     }
     client_free(mqtt);
@@ -343,7 +291,7 @@ void sg_mqtt_close(SgMqtt *mqtt)
 
 static void send_subscribe(SgMqtt *mqtt, Packet *packet, char *const *filters)
 {
-    MQTTAsync_responseOptions response = expect_answer(mqtt);
+    MQTTAsync_responseOptions response = callbacks(mqtt);
     int qos[FILTERS_PER_PACKET];
 
     for (guint i = 0; i < packet->count; i++)
@@ -356,16 +304,37 @@ static void send_subscribe(SgMqtt *mqtt, Packet *packet, char *const *filters)
     check_call(mqtt, MQTTAsync_subscribeMany(mqtt->paho, packet->count, filters, qos, &response));
 }
 
-gboolean sg_mqtt_subscribe(SgMqtt *mqtt, const GPtrArray *filters, GPtrArray *refused,
-                           GError **error)
+static guint count_packets(const GPtrArray *filters)
 {
-    mqtt->packets = g_renew(Packet, mqtt->packets, filters->len / FILTERS_PER_PACKET + 1);
+    return filters ? (filters->len + FILTERS_PER_PACKET - 1) / FILTERS_PER_PACKET : 0;
+}
+
+static void send_unsubscribes(SgMqtt *mqtt, const GPtrArray *filters)
+{
+    for (guint i = 0; i < filters->len; i += FILTERS_PER_PACKET) {
+        MQTTAsync_responseOptions response = callbacks(mqtt);
+
+        check_call(mqtt,
+                   MQTTAsync_unsubscribeMany(mqtt->paho, MIN(filters->len - i, FILTERS_PER_PACKET),
+                                             (char **)filters->pdata + i, &response));
+    }
+}
+
+gboolean sg_mqtt_subscribe(SgMqtt *mqtt, const GPtrArray *filters, const GPtrArray *leaving,
+                           GPtrArray *refused, GError **error)
+{
+    mqtt->pending = count_packets(filters) + count_packets(leaving);
+    sg_copies_free(mqtt->copies);
+    mqtt->copies = leaving ? sg_copies_new(leaving) : NULL;
+    mqtt->packets = g_renew(Packet, mqtt->packets, count_packets(filters));
     for (guint i = 0; i < filters->len; i += FILTERS_PER_PACKET) {
         Packet *packet = &mqtt->packets[i / FILTERS_PER_PACKET];
 
         *packet = (Packet){ mqtt, MIN(filters->len - i, FILTERS_PER_PACKET) };
         send_subscribe(mqtt, packet, (char **)filters->pdata + i);
     }
+    if (leaving)
+        send_unsubscribes(mqtt, leaving);
     if (!await_answers(mqtt, ANSWER_MS, mqtt->options.cancel_fd, error))
         return FALSE;
     for (guint i = 0; i < filters->len; i++) {
@@ -388,22 +357,11 @@ gboolean sg_mqtt_check_refused(const GPtrArray *refused, GError **error)
         (char *)refused->pdata[0], others ?: "");
 }
 
-gboolean sg_mqtt_unsubscribe(SgMqtt *mqtt, const GPtrArray *filters, GError **error)
-{
-    for (guint i = 0; i < filters->len; i += FILTERS_PER_PACKET) {
-        MQTTAsync_responseOptions response = expect_answer(mqtt);
-
-        check_call(mqtt,
-                   MQTTAsync_unsubscribeMany(mqtt->paho, MIN(filters->len - i, FILTERS_PER_PACKET),
-                                             (char **)filters->pdata + i, &response));
-    }
-    return await_answers(mqtt, ANSWER_MS, mqtt->options.cancel_fd, error);
-}
-
 void sg_mqtt_announce(SgMqtt *mqtt)
 {
     if (status_topic(mqtt))
-        MQTTAsync_send(mqtt->paho, status_topic(mqtt), strlen("online"), "online", 1, TRUE, NULL);
+        MQTTAsync_send(mqtt->paho, status_topic(mqtt), strlen(SG_MQTT_ONLINE), SG_MQTT_ONLINE, 1,
+                       TRUE, NULL);
 }
 
 guint sg_mqtt_request(SgMqtt *mqtt, GPtrArray *requests)

@@ -10,9 +10,6 @@
 /* The longest that one call waits. */
 #define SG_MQTT_WAIT_MAX_MS 60000
 
-/* An MQTT 5 broker is asked to keep larger packets to itself, as Paho would hold each twice. */
-#define SG_MQTT_PACKET_MAX_BYTES (4 * 1024 * 1024)
-
 typedef struct SgMqtt SgMqtt;
 
 typedef struct {
@@ -33,10 +30,11 @@ SgMqtt *sg_mqtt_connect(const SgMqttOptions *options, GError **error);
 void sg_mqtt_close(SgMqtt *mqtt);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgMqtt, sg_mqtt_close)
 
-/* At QoS 1. Adds a copy of each filter that the broker refuses to @refused. */
-gboolean sg_mqtt_subscribe(SgMqtt *mqtt, const GPtrArray *filters, GPtrArray *refused,
-                           GError **error);
-gboolean sg_mqtt_unsubscribe(SgMqtt *mqtt, const GPtrArray *filters, GError **error);
+/* Subscribes to @filters at QoS 1 and then ends @leaving, which may be NULL; a topic that is in
+ * both neither misses nor repeats a message. Adds a copy of each filter that the broker refuses to
+ * @refused. After a failure, only closing is left. */
+gboolean sg_mqtt_subscribe(SgMqtt *mqtt, const GPtrArray *filters, const GPtrArray *leaving,
+                           GPtrArray *refused, GError **error);
 
 /* Fails, with cause and cure, unless @refused is empty. */
 gboolean sg_mqtt_check_refused(const GPtrArray *refused, GError **error);

@@ -1,6 +1,5 @@
 #include "mqtt/dial.h"
 
-#include <MQTTReasonCodes.h>
 #include <netdb.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -11,6 +10,9 @@
 
 #define CONNECT_MS (10 * SG_SECOND_MS)
 #define ALERT_MS SG_SECOND_MS
+#define KEEPALIVE_S 20
+/* An MQTT 5 broker is asked to keep larger packets to itself, as Paho would hold each twice. */
+#define PACKET_MAX_BYTES (4 * 1024 * 1024)
 
 /* The return codes of an MQTT 3.1.1 CONNACK. */
 enum { OLD_BAD_VERSION = 1, OLD_BAD_ID, OLD_UNAVAILABLE, OLD_BAD_LOGIN, OLD_NOT_AUTHORIZED };
@@ -63,10 +65,11 @@ static int reach(const SgLinkConfig *link, int cancel_fd, GError **error)
     return fd;
 }
 
-SgMqttDial *sg_mqtt_dial(const SgLinkConfig *link, int cancel_fd, GError **error)
+SgMqttDial *sg_mqtt_dial(const SgLinkConfig *link, gboolean visitor, int cancel_fd, GError **error)
 {
     g_autoptr(SgMqttDial) dial = g_new0(SgMqttDial, 1);
 
+    *dial = (SgMqttDial){ link, visitor, link->mqtt5 };
     if (link->password_file && !(dial->password = read_password(link->password_file, error)))
         return NULL;
     int fd = reach(link, cancel_fd, error);
@@ -82,6 +85,67 @@ SgMqttDial *sg_mqtt_dial(const SgLinkConfig *link, int cancel_fd, GError **error
         return NULL;
     dial->uri = g_strconcat(link->tls ? "ssl://" : "tcp://", address, NULL);
     return g_steal_pointer(&dial);
+}
+
+static void add_property(MQTTProperties *properties, enum MQTTPropertyCodes code, guint32 value)
+{
+    MQTTProperty property = { code };
+
+    if (MQTTProperty_getType(code) == MQTTPROPERTY_TYPE_TWO_BYTE_INTEGER)
+        property.value.integer2 = value;
+    else
+        property.value.integer4 = value;
+    MQTTProperties_add(properties, &property);
+}
+
+static void ask_for_session(const SgMqttDial *dial, MQTTAsync_connectOptions *options,
+                            MQTTProperties *properties)
+{
+    options->MQTTVersion = dial->mqtt5 ? MQTTVERSION_5 : MQTTVERSION_3_1_1;
+    options->cleansession = !dial->mqtt5 && dial->visitor;
+    options->cleanstart = dial->mqtt5 && dial->visitor;
+    if (!dial->mqtt5)
+        return;
+    if (!dial->visitor)
+        add_property(properties, MQTTPROPERTY_CODE_SESSION_EXPIRY_INTERVAL, G_MAXUINT32);
+    add_property(properties, MQTTPROPERTY_CODE_RECEIVE_MAXIMUM, G_MAXUINT16);
+    add_property(properties, MQTTPROPERTY_CODE_MAXIMUM_PACKET_SIZE, PACKET_MAX_BYTES);
+    options->connectProperties = properties;
+}
+
+int sg_mqtt_dial_connect(const SgMqttDial *dial, MQTTAsync paho,
+                         const MQTTAsync_responseOptions *response)
+{
+    const SgLinkConfig *link = dial->link;
+    MQTTAsync_connectOptions options = MQTTAsync_connectOptions_initializer;
+    MQTTAsync_willOptions will = MQTTAsync_willOptions_initializer;
+    MQTTAsync_SSLOptions tls = MQTTAsync_SSLOptions_initializer;
+    MQTTProperties properties = MQTTProperties_initializer;
+
+    will.topicName = dial->visitor ? NULL : link->status_topic;
+    will.message = SG_MQTT_OFFLINE;
+    will.retained = will.qos = 1;
+    tls.trustStore = link->tls_files.ca_file;
+    tls.keyStore = link->tls_files.cert_file;
+    tls.privateKey = link->tls_files.key_file;
+    tls.privateKeyPassword = ""; /* or OpenSSL would ask at the terminal */
+    tls.verify = TRUE;
+    options.will = will.topicName ? &will : NULL;
+    options.ssl = link->tls ? &tls : NULL;
+    options.keepAliveInterval = KEEPALIVE_S;
+    options.username = link->username;
+    options.binarypwd.data = dial->password;
+    options.binarypwd.len = dial->password ? (int)strlen(dial->password) : 0;
+    options.context = response->context;
+    options.onSuccess = response->onSuccess;
+    options.onFailure = response->onFailure;
+    options.onSuccess5 = response->onSuccess5;
+    options.onFailure5 = response->onFailure5;
+    ask_for_session(dial, &options, &properties);
+    int status = MQTTAsync_connect(paho, &options);
+
+    MQTTProperties_free(&properties);
+    return status;
 }
 
 gboolean sg_mqtt_dial_refuses_version(int reason)

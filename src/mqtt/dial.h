@@ -2,17 +2,29 @@
  * the mutex of all its connections, and gives no cause for a failure. Any thread may call. */
 #pragma once
 
+#include <MQTTAsync.h>
+
 #include "config/config.h"
 
+#define SG_MQTT_ONLINE "online"
+#define SG_MQTT_OFFLINE "offline"
+
 typedef struct {
+    const SgLinkConfig *link;
+    gboolean visitor; /* leaves no session and no will */
+    gboolean mqtt5;
     char *uri;      /* for Paho */
     char *password; /* or NULL */
 } SgMqttDial;
 
 /* Reads the password file anew, and finds an address at which the broker takes connections. */
-SgMqttDial *sg_mqtt_dial(const SgLinkConfig *link, int cancel_fd, GError **error);
+SgMqttDial *sg_mqtt_dial(const SgLinkConfig *link, gboolean visitor, int cancel_fd, GError **error);
 void sg_mqtt_dial_free(SgMqttDial *dial);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgMqttDial, sg_mqtt_dial_free)
+
+/* Has @paho connect, and tell @response. Returns Paho's code. */
+int sg_mqtt_dial_connect(const SgMqttDial *dial, MQTTAsync paho,
+                         const MQTTAsync_responseOptions *response);
 
 /* Cause and cure for the code of a CONNACK or DISCONNECT, in either version of MQTT. */
 const char *sg_mqtt_dial_refusal(int reason);

@@ -124,7 +124,7 @@ static gboolean subscribe_to_refused(SgMqttLink *link, GError **error)
 
     link->refused = g_ptr_array_new_with_free_func(g_free);
     expect_network(link);
-    if (!sg_mqtt_subscribe(link->mqtt, filters, link->refused, error))
+    if (!sg_mqtt_subscribe(link->mqtt, filters, NULL, link->refused, error))
         return FALSE;
     report_subscriptions(link);
     return TRUE;

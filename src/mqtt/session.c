@@ -52,8 +52,7 @@ gboolean sg_session_sync(SgSession *session, SgMqtt *mqtt, const GPtrArray *filt
         sg_memory_save(session->path, session->held);
     }
     g_ptr_array_set_size(refused, 0);
-    if (!sg_mqtt_subscribe(mqtt, filters, refused, error) ||
-        !sg_mqtt_unsubscribe(mqtt, leaving, error))
+    if (!sg_mqtt_subscribe(mqtt, filters, leaving, refused, error))
         return FALSE;
     if (leaving->len > 0) {
         g_autoptr(GPtrArray) before = session->held;

@@ -167,7 +167,7 @@ static void visit_start(gpointer link, gpointer data, gpointer unused)
     g_mutex_lock(&visit->lock);
     visit->start_ms = sg_clock_boot_ms();
     g_mutex_unlock(&visit->lock);
-    if (visit->mqtt && sg_mqtt_subscribe(visit->mqtt, filters, refused, &visit->error))
+    if (visit->mqtt && sg_mqtt_subscribe(visit->mqtt, filters, NULL, refused, &visit->error))
         sg_mqtt_check_refused(refused, &visit->error);
 }
 
