@@ -201,6 +201,18 @@ static void finish_mqtt(const Group *group, SgDeviceConfig *device)
         device->stale_after_ms = STALE_AFTER_MS;
 }
 
+static void count_columns(const Group *group)
+{
+    group->loader->n_columns += group->profile->n_points;
+    if (group->loader->n_columns <= SG_CONFIG_COLUMNS_MAX)
+        return;
+    group->loader->past_limit = TRUE;
+    sg_section_error(
+        group->section, group->section->line,
+        "more than the limit of %d points over all devices; share them between gateways",
+        SG_CONFIG_COLUMNS_MAX);
+}
+
 /* NULL if the section is faulty. */
 static SgDeviceConfig *new_device(const Group *group, const char *id)
 {
@@ -212,6 +224,7 @@ static SgDeviceConfig *new_device(const Group *group, const char *id)
         sg_device_config_unref(device);
         return NULL;
     }
+    count_columns(group);
     device->id = g_strdup(id);
     device->link = sg_link_config_ref(group->link);
     device->profile = g_atomic_rc_box_acquire(group->profile);

@@ -150,7 +150,7 @@ static const SgKey profile_keys[] = {
     { "addressing", PROFILE(choice, addressing), "wire", .choices = sg_addressing_names,
       .only = SG_FOR_MODBUS, .doc = "Whether the first holding register is 0, 1 or 40001." },
     { "order", PROFILE(choice, order), "ABCD", .choices = sg_order_names, .only = SG_FOR_MODBUS,
-      .doc = "The byte order of points that name none." },
+      .doc = "The byte order of points that name none; `BADC` and `DCBA` swap 16-bit values too." },
     { "max_registers", PROFILE(count, max_registers), "125", .min = 1, .max = SG_REGISTERS_MAX,
       .only = SG_FOR_MODBUS, .doc = "The most registers in one request." },
     { "max_gap", PROFILE(count, max_gap), "8", .max = SG_REGISTERS_MAX, .only = SG_FOR_MODBUS,

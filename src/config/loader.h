@@ -6,6 +6,8 @@
 
 /* Counted once for all the devices that share them. */
 #define SG_CONFIG_POINTS_MAX 1000000
+/* Counted for each device. */
+#define SG_CONFIG_COLUMNS_MAX 10000000
 
 typedef struct {
     SgDocument *document;
@@ -17,6 +19,7 @@ typedef struct {
     GHashTable *ids;      /* device id -> SgSection */
     guint n_modbus_links;
     guint n_points;
+    guint n_columns;
     gboolean past_limit;
 } SgLoader;
 

@@ -74,11 +74,12 @@ GStrv sg_words_split_list(const char *text)
 static gboolean word_goes_on(const GString *word, const char *next)
 {
     char last = word->len ? word->str[word->len - 1] : '\0';
+
+    if (last != '=' && last != ',')
+        return *next == '=';
     gsize letters = strspn(next, G_CSET_a_2_z G_CSET_A_2_Z);
 
-    if (letters > 0 && next[letters] == '=')
-        return FALSE;
-    return *next == '=' || last == '=' || last == ',';
+    return letters == 0 || next[letters] != '=';
 }
 
 GStrv sg_words_split(const char *text)
@@ -88,7 +89,7 @@ GStrv sg_words_split(const char *text)
 
     for (const char *at = text + strspn(text, " \t"); *at;) {
         const char *end = closing_quote(text, at);
-        gsize blanks = strspn(at, " \t");
+        gsize blanks = *at == ' ' || *at == '\t' ? strspn(at, " \t") : 0;
 
         if (end)
             g_string_append_len(word, at + 1, end - at - 1);
@@ -160,6 +161,8 @@ void sg_words_blank_invisibles(char *text)
 {
     char *out = text;
 
+    if (g_str_is_ascii(text))
+        return;
     for (const char *at = text; *at;) {
         gunichar c = g_utf8_get_char(at);
         const char *next = g_utf8_next_char(at);
