@@ -2,7 +2,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/signalfd.h>
 #include <termios.h>
 #include <unistd.h>
@@ -24,15 +23,6 @@ static const struct {
     { " ", 1, 0 }, { "\033[6~", 1, 0 }, { "b", -1, 0 }, { "\033[5~", -1, 0 },
     { "j", 0, 1 }, { "\033[B", 0, 1 },  { "k", 0, -1 }, { "\033[A", 0, -1 },
 };
-
-/* Zeros if the output is no terminal. */
-static struct winsize terminal_size(void)
-{
-    struct winsize size = { 0 };
-
-    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-    return size;
-}
 
 static gboolean refresh(SgScreen *screen, const char *socket, GError **error)
 {
@@ -62,7 +52,7 @@ static gboolean print_once(SgScreen *screen, const char *socket, gboolean json, 
 /* @trouble takes the place of the status, so that old values never pass for current ones. */
 static void draw(SgScreen *screen, const GError *trouble)
 {
-    struct winsize size = terminal_size();
+    struct winsize size = sg_output_terminal_size();
 
     if (trouble) {
         g_autofree char *safe = sg_text_printable(trouble->message);

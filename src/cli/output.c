@@ -70,3 +70,11 @@ void sg_output_note(const char *format, ...)
     sg_progress_erase();
     fprintf(stderr, "saltgate: %s\n", safe);
 }
+
+struct winsize sg_output_terminal_size(void)
+{
+    struct winsize size = { 0 };
+
+    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+    return size;
+}

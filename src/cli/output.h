@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <sys/ioctl.h>
 
 typedef enum {
     SG_FORMAT_TABLE,
@@ -37,3 +38,6 @@ gboolean sg_output_write(GString *text, GError **error);
 
 /* A line on stderr that is no error. It is made printable here. */
 void sg_output_note(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Zeros if stdout is no terminal. */
+struct winsize sg_output_terminal_size(void);

@@ -122,8 +122,9 @@ static void append_time(SgRows *rows, gint64 time_ms)
         *fraction = ',';
 }
 
-static gboolean print_record(SgRows *rows, const SgRecord *record, GError **error)
+static gboolean print_record(gpointer data, const SgRecord *record, GError **error)
 {
+    SgRows *rows = data;
     Csv *csv = rows->state;
     GString *out = rows->text;
 
@@ -199,20 +200,10 @@ static gboolean write_chunk(Csv *csv, GError **error)
     return TRUE;
 }
 
-static gboolean print_chunk(SgRows *rows, const GString *chunk, GError **error)
-{
-    for (gsize at = 0; at < chunk->len;) {
-        SgRecord record = sg_record_unpack(chunk, &at, rows->cells);
-
-        if (!print_record(rows, &record, error))
-            return FALSE;
-    }
-    return TRUE;
-}
-
 static gboolean release_held(SgRows *rows, GError **error)
 {
     g_autoptr(GString) chunk = g_string_new(NULL);
+    SgSink printer = { print_record, rows };
     Csv *csv = rows->state;
 
     if (csv->started)
@@ -225,11 +216,11 @@ static gboolean release_held(SgRows *rows, GError **error)
         if (fread(&bytes, sizeof bytes, 1, csv->file) != 1 ||
             fread(g_string_set_size(chunk, bytes)->str, 1, bytes, csv->file) != bytes)
             return fail_to_hold(error);
-        if (!print_chunk(rows, chunk, error))
+        if (!sg_records_emit(chunk, printer, error))
             return FALSE;
     }
     g_clear_pointer(&csv->file, fclose);
-    return print_chunk(rows, csv->held, error);
+    return sg_records_emit(csv->held, printer, error);
 }
 
 static gboolean add(SgRows *rows, const SgRecord *record, GError **error)

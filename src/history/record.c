@@ -65,6 +65,8 @@ SgName *sg_names_intern(SgNames *names, const char *text, gsize bytes)
         else
             sg_text_append_printable(key, text, (gssize)bytes);
         name = sg_names_find(names, key->str);
+        if (!name && names->closed)
+            return NULL;
         if (!name)
             name = sg_names_add(names, key->str, key->str);
     }
@@ -182,4 +184,49 @@ SgRecord sg_record_unpack(const GString *packed, gsize *at, GArray *cells)
     }
     record.cells = (const SgCell *)cells->data;
     return record;
+}
+
+int sg_record_compare(const SgRecord *a, const SgRecord *b)
+{
+    if (a->time_ms != b->time_ms)
+        return a->time_ms < b->time_ms ? -1 : 1;
+    return strcmp(a->device, b->device);
+}
+
+gboolean sg_records_emit(const GString *packed, SgSink sink, GError **error)
+{
+    g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(SgCell));
+
+    for (gsize at = 0; at < packed->len;) {
+        SgRecord record = sg_record_unpack(packed, &at, cells);
+
+        if (!sink.add(sink.data, &record, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static int compare_places(gconstpointer a, gconstpointer b, gpointer packed)
+{
+    SgRecord first = sg_record_peek(packed, *(const gsize *)a);
+    SgRecord second = sg_record_peek(packed, *(const gsize *)b);
+
+    return sg_record_compare(&first, &second);
+}
+
+gboolean sg_records_emit_sorted(const GString *packed, SgSink sink, GError **error)
+{
+    g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(SgCell));
+    g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(gsize));
+
+    for (gsize at = 0; at < packed->len; sg_record_unpack(packed, &at, cells))
+        g_array_append_val(places, at);
+    g_array_sort_with_data(places, compare_places, (gpointer)packed);
+    for (guint i = 0; i < places->len; i++) {
+        SgRecord record = sg_record_unpack(packed, &g_array_index(places, gsize, i), cells);
+
+        if (!sink.add(sink.data, &record, error))
+            return FALSE;
+    }
+    return TRUE;
 }

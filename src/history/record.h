@@ -18,7 +18,7 @@ SgNames *sg_names_new(void);
 void sg_names_free(SgNames *names);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgNames, sg_names_free)
 
-/* Finds or adds. Bytes that are not text are spelled \xNN. */
+/* Finds or adds; NULL if a closed set lacks it. Bytes that are not text are spelled \xNN. */
 SgName *sg_names_intern(SgNames *names, const char *text, gsize bytes);
 
 /* Adds a name of its own, with a suffix if @text is taken. */
@@ -59,3 +59,10 @@ SgRecord sg_record_unpack(const GString *packed, gsize *at, GArray *cells);
 
 /* The time and the device of the record at @at. */
 SgRecord sg_record_peek(const GString *packed, gsize at);
+
+/* By time, and then by the bytes of the device. */
+int sg_record_compare(const SgRecord *a, const SgRecord *b);
+
+/* Give all the records of @packed to @sink: as they stand, or in that order. */
+gboolean sg_records_emit(const GString *packed, SgSink sink, GError **error);
+gboolean sg_records_emit_sorted(const GString *packed, SgSink sink, GError **error);

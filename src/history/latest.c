@@ -1,0 +1,293 @@
+/* Finds the newest key of each device, and then gets those rows. */
+#include "history/reader.h"
+
+#include "core/clock.h"
+#include "core/salt.h"
+#include "history/filter.h"
+
+#define FIRST_SPAN_MS SG_SECOND_MS
+#define QUICK_MS 200
+
+typedef struct {
+    gint64 time_ms;
+    GBytes *key; /* NULL until one is found */
+} Newest;
+
+typedef struct {
+    SgReader *reader;
+    GArray *newest; /* by device */
+    guint found;
+} Search;
+
+/* Under time-first keys, a bucket is searched from its end, in slices of time. A reversed scan
+ * finds where each slice ends, but the slice is read forwards: that way, HBase passes over the
+ * rows of other devices many times as fast. */
+typedef struct {
+    guint number;
+    GPtrArray *ids; /* the wanted ones; or, if all are wanted, those that are found */
+    gint64 end_ms;  /* from here on, it has been searched */
+    gint64 span_ms;
+    gint64 hit_ms; /* of a wanted row, which has others after it; or 0 */
+    gboolean done;
+} Bucket;
+
+static void newest_clear(gpointer data)
+{
+    g_bytes_unref(((Newest *)data)->key);
+}
+
+static Newest *newest_of(Search *search, const SgName *device)
+{
+    g_array_set_size(search->newest, sg_names_count(search->reader->query->devices));
+    return &g_array_index(search->newest, Newest, device->index);
+}
+
+/* Returns the row's device if this is the first key of it. */
+static const SgName *consider(Search *search, const SgRow *row)
+{
+    gint64 time_ms;
+    const SgName *device = sg_reader_identify(search->reader, row, &time_ms);
+
+    if (!device || time_ms < search->reader->range.from_ms)
+        return NULL;
+    Newest *newest = newest_of(search, device);
+    gboolean first = !newest->key;
+    if (time_ms > newest->time_ms) {
+        newest_clear(newest);
+        *newest = (Newest){ time_ms, g_bytes_new(row->key.data, row->key.bytes) };
+    }
+    search->found += first;
+    return first ? device : NULL;
+}
+
+static void visit(gpointer data, const SgRow *row)
+{
+    consider(data, row);
+}
+
+static void report(const Search *search)
+{
+    const SgQuery *query = search->reader->query;
+
+    query->progress(query->progress_data, search->found, -1);
+}
+
+static gboolean search_device(Search *search, const SgName *device, GError **error)
+{
+    SgReader *reader = search->reader;
+    guint bucket = sg_salt_bucket(device->text, reader->query->table->keys.buckets);
+    g_autoptr(SgCursor) cursor = sg_reader_cursor_back(reader, bucket, device->text, reader->range);
+
+    while (!sg_cursor_done(cursor)) {
+        g_autoptr(SgPage) page = sg_cursor_next(cursor, error);
+        gint64 time_ms;
+
+        if (!page)
+            return FALSE;
+        report(search);
+        for (const SgRow *row = page->rows; row < page->rows + page->n_rows; row++) {
+            if (sg_reader_identify(reader, row, &time_ms) == device) {
+                consider(search, row);
+                return TRUE;
+            }
+        }
+        sg_cursor_set_rows(cursor, SG_PAGE_ROWS);
+    }
+    return TRUE;
+}
+
+static gboolean search_device_first(Search *search, GError **error)
+{
+    const SgNames *devices = search->reader->query->devices;
+
+    if (!sg_names_closed(devices) &&
+        !sg_reader_walk_devices(search->reader, (SgVisitor){ visit, search }, error))
+        return FALSE;
+    for (guint i = 0; i < sg_names_count(devices); i++) {
+        const SgName *device = sg_names_get(devices, i);
+
+        if (!newest_of(search, device)->key && !search_device(search, device, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gint64 time_of(const SgRow *row, gint64 otherwise_ms)
+{
+    SgKeyParts key;
+
+    return sg_key_parse(SG_LAYOUT_TIME_FIRST, row->key.data, row->key.bytes, &key) ? key.time_ms
+                                                                                   : otherwise_ms;
+}
+
+static gboolean find_end(Search *search, Bucket *bucket, GError **error)
+{
+    SgTimeRange rest = { search->reader->range.from_ms, bucket->end_ms };
+    g_autoptr(SgCursor) cursor = sg_reader_cursor_back(search->reader, bucket->number, NULL, rest);
+
+    while (!sg_cursor_done(cursor)) {
+        g_autoptr(SgPage) page = sg_cursor_next(cursor, error);
+
+        if (!page)
+            return FALSE;
+        for (guint i = 0; i < page->n_rows; i++) {
+            bucket->end_ms = time_of(&page->rows[i], -1) + 1;
+            if (bucket->end_ms > 0)
+                return TRUE;
+        }
+        sg_cursor_set_rows(cursor, SG_PAGE_ROWS);
+    }
+    bucket->done = TRUE;
+    return TRUE;
+}
+
+static gboolean wants_all(const Search *search)
+{
+    return !sg_names_closed(search->reader->query->devices);
+}
+
+static SgCursor *open_slice(Search *search, const Bucket *bucket, SgTimeRange slice)
+{
+    SgCursor *cursor = sg_reader_cursor(search->reader, bucket->number, NULL, slice);
+    g_autofree char *ids =
+        bucket->ids->len
+            ? sg_filter_devices(SG_FILTER_TIME_FIRST,
+                                wants_all(search) ? SG_FILTER_ALL_BUT : SG_FILTER_ONLY, bucket->ids)
+            : NULL;
+    g_autofree char *filter = g_strjoin(" AND ", SG_FILTER_KEYS_ONLY, ids, NULL);
+
+    sg_cursor_set_filter(cursor, filter);
+    return cursor;
+}
+
+static void take_page(Search *search, Bucket *bucket, const SgPage *page)
+{
+    for (const SgRow *row = page->rows; row < page->rows + page->n_rows; row++) {
+        const SgName *device = consider(search, row);
+
+        if (device && wants_all(search))
+            g_ptr_array_add(bucket->ids, device->text);
+        else if (device)
+            g_ptr_array_remove_fast(bucket->ids, device->text);
+    }
+}
+
+/* Takes the keys of @slice; or, if they are many and it can be halved, sets hit_ms instead. */
+static gboolean read_slice(Search *search, Bucket *bucket, SgTimeRange slice, GError **error)
+{
+    g_autoptr(SgCursor) cursor = open_slice(search, bucket, slice);
+    g_autoptr(GPtrArray) pages = g_ptr_array_new_with_free_func((GDestroyNotify)sg_page_free);
+
+    for (guint rows = 0; !sg_cursor_done(cursor);) {
+        SgPage *page = sg_cursor_next(cursor, error);
+
+        if (!page)
+            return FALSE;
+        g_ptr_array_add(pages, page);
+        rows += page->n_rows;
+        report(search);
+        if (rows > SG_PAGE_ROWS && slice.to_ms - slice.from_ms > FIRST_SPAN_MS) {
+            bucket->hit_ms = time_of(&page->rows[page->n_rows - 1], slice.from_ms);
+            return TRUE;
+        }
+    }
+    guint found = search->found;
+    for (guint i = 0; i < pages->len; i++)
+        take_page(search, bucket, pages->pdata[i]);
+    if (search->found > found || slice.from_ms <= bucket->hit_ms)
+        bucket->hit_ms = 0;
+    bucket->end_ms = slice.from_ms;
+    return TRUE;
+}
+
+static gboolean search_slice(Search *search, Bucket *bucket, GError **error)
+{
+    gint64 began_ms = sg_clock_boot_ms(), oldest_ms = search->reader->range.from_ms;
+
+    if (!find_end(search, bucket, error))
+        return FALSE;
+    if (bucket->done)
+        return TRUE;
+    if (bucket->hit_ms)
+        bucket->span_ms = MAX((bucket->end_ms - bucket->hit_ms) / 2, FIRST_SPAN_MS);
+
+    SgTimeRange slice = { MAX(bucket->end_ms - bucket->span_ms, oldest_ms), bucket->end_ms };
+    if (!read_slice(search, bucket, slice, error))
+        return FALSE;
+    if (sg_clock_boot_ms() - began_ms < QUICK_MS)
+        bucket->span_ms *= 4;
+    bucket->done = bucket->end_ms <= oldest_ms || (!wants_all(search) && bucket->ids->len == 0);
+    return TRUE;
+}
+
+/* The one that has been searched least far back, or NULL if all are done. */
+static Bucket *next_bucket(Bucket *buckets, guint n_buckets)
+{
+    Bucket *next = NULL;
+
+    for (Bucket *bucket = buckets; bucket < buckets + n_buckets; bucket++) {
+        if (!bucket->done && (!next || bucket->end_ms > next->end_ms))
+            next = bucket;
+    }
+    return next;
+}
+
+static gboolean search_time_first(Search *search, gint64 patience_ms, gint64 *reached_ms,
+                                  GError **error)
+{
+    g_autoptr(GPtrArray) ids = sg_reader_ids_by_bucket(search->reader);
+    g_autofree Bucket *buckets = g_new(Bucket, ids->len);
+    gint64 news_ms = sg_clock_boot_ms();
+
+    for (guint i = 0; i < ids->len; i++) {
+        buckets[i] = (Bucket){ i, ids->pdata[i], search->reader->range.to_ms, FIRST_SPAN_MS };
+        if (wants_all(search))
+            g_ptr_array_set_size(buckets[i].ids, 0);
+        else
+            buckets[i].done = buckets[i].ids->len == 0;
+    }
+    for (Bucket *bucket; (bucket = next_bucket(buckets, ids->len));) {
+        guint found = search->found;
+
+        if (patience_ms && sg_clock_boot_ms() - news_ms > patience_ms && !bucket->hit_ms &&
+            bucket->end_ms < search->reader->range.to_ms) {
+            *reached_ms = bucket->end_ms;
+            break;
+        }
+        if (!search_slice(search, bucket, error))
+            return FALSE;
+        if (search->found > found)
+            news_ms = sg_clock_boot_ms();
+    }
+    return TRUE;
+}
+
+static gboolean emit_rows(Search *search, SgSink sink, GError **error)
+{
+    g_autoptr(GPtrArray) devices = sg_names_sorted(search->reader->query->devices);
+    g_autoptr(GPtrArray) keys = g_ptr_array_new();
+    g_autoptr(GString) rows = g_string_new(NULL);
+
+    for (guint i = 0; i < devices->len; i++) {
+        GBytes *key = newest_of(search, devices->pdata[i])->key;
+
+        if (key)
+            g_ptr_array_add(keys, key);
+    }
+    return sg_reader_get(search->reader, keys, rows, error) && sg_records_emit(rows, sink, error);
+}
+
+gboolean sg_query_latest(const SgQuery *query, gint64 from_ms, gint64 patience_ms, SgSink sink,
+                         gint64 *reached_ms, GError **error)
+{
+    g_auto(SgReader) reader = sg_reader_init(query, (SgTimeRange){ from_ms, G_MAXINT64 });
+    g_autoptr(GArray) newest = g_array_new(FALSE, TRUE, sizeof(Newest));
+    Search search = { &reader, newest };
+
+    g_array_set_clear_func(newest, newest_clear);
+    *reached_ms = 0;
+    return (query->table->keys.layout == SG_LAYOUT_DEVICE_FIRST
+                ? search_device_first(&search, error)
+                : search_time_first(&search, patience_ms, reached_ms, error)) &&
+           emit_rows(&search, sink, error);
+}

@@ -1,0 +1,26 @@
+/* merge.h: many cursors, each in time order, as one stream by time and then device. Memory depends
+ * on the number of cursors alone. */
+#pragma once
+
+#include "history/cursor.h"
+#include "history/record.h"
+
+typedef struct SgMerge SgMerge;
+
+typedef struct {
+    /* Packs @row onto @out, or leaves it out. @tag is that of its cursor. */
+    gboolean (*decode)(gpointer data, gconstpointer tag, const SgRow *row, GString *out,
+                       GError **error);
+    /* After each page, with the number of records so far and the time of the last, or 0. */
+    void (*report)(gpointer data, guint64 records, gint64 time_ms);
+    gpointer data;
+} SgMergeSource;
+
+SgMerge *sg_merge_new(SgMergeSource source);
+void sg_merge_free(SgMerge *merge);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgMerge, sg_merge_free)
+
+/* Takes @cursor. */
+void sg_merge_add(SgMerge *merge, SgCursor *cursor, gconstpointer tag);
+
+gboolean sg_merge_run(SgMerge *merge, SgSink sink, GError **error);

@@ -1,0 +1,177 @@
+#include "history/reader.h"
+
+#include "history/filter.h"
+
+#define AVAILABILITY SG_STATE_COLUMNS
+#define NUMBER_BYTES 24
+
+typedef struct {
+    gint64 time_ms;
+    gint64 seconds[SG_STATE_COLUMNS];
+} Counts;
+
+/* A record, and the text that it points to. */
+typedef struct {
+    SgRecord record;
+    SgCell cells[SG_STATE_COLUMNS + 1];
+    char numbers[SG_STATE_COLUMNS + 1][NUMBER_BYTES];
+} Line;
+
+typedef struct {
+    const SgNames *devices;
+    GArray *counts; /* by device */
+} Totals;
+
+SgNames *sg_query_state_columns(void)
+{
+    static const char *const names[] = { "permission", "online",  "offline",
+                                         "error",      "standby", "availability" };
+    SgNames *columns = sg_names_new_closed(names, G_N_ELEMENTS(names));
+
+    sg_names_get(columns, SG_STATE_PERMISSION)->never_number = TRUE;
+    return columns;
+}
+
+static void add_cell(Line *line, guint column, const char *text, gsize bytes)
+{
+    line->cells[line->record.n_cells++] = (SgCell){ column, text, bytes };
+}
+
+static void fill_line(Line *line, const char *device, SgSlice permission, const Counts *counts)
+{
+    gint64 all = 0, up = counts->seconds[SG_STATE_ONLINE] + counts->seconds[SG_STATE_STANDBY];
+
+    line->record = (SgRecord){ counts->time_ms, device, line->cells };
+    if (permission.data)
+        add_cell(line, SG_STATE_PERMISSION, permission.data, permission.bytes);
+    for (guint i = SG_STATE_ONLINE; i < SG_STATE_COLUMNS; i++) {
+        g_snprintf(line->numbers[i], NUMBER_BYTES, "%" G_GINT64_FORMAT, counts->seconds[i]);
+        add_cell(line, i, line->numbers[i], strlen(line->numbers[i]));
+        all += counts->seconds[i];
+    }
+    if (all <= 0 || up < 0)
+        return;
+
+    /* Rounded down, so that 100.00 means that no second was missed. */
+    gint64 hundredths = up * 10000 / all;
+    char *text = line->numbers[AVAILABILITY];
+    g_snprintf(text, NUMBER_BYTES, "%" G_GINT64_FORMAT ".%02d", hundredths / 100,
+               (int)(hundredths % 100));
+    add_cell(line, AVAILABILITY, text, strlen(text));
+}
+
+static gboolean decode(gpointer data, gconstpointer tag, const SgRow *row, GString *out,
+                       GError **error)
+{
+    SgReader *reader = data;
+    SgStateRow state;
+    Line line;
+
+    if (!sg_phoenix_decode(&reader->query->table->states, row, &state, error))
+        return FALSE;
+    if (state.time_ms < reader->range.from_ms || state.time_ms >= reader->range.to_ms)
+        return TRUE;
+    const SgName *device = sg_reader_device(reader, state.device);
+    if (!device)
+        return TRUE;
+    Counts counts = { state.time_ms };
+    for (guint i = SG_STATE_ONLINE; i < SG_STATE_COLUMNS; i++)
+        counts.seconds[i] = state.seconds[i];
+    fill_line(&line, device->text, state.permission, &counts);
+    sg_record_pack(out, &line.record);
+    return TRUE;
+}
+
+static char *device_filter(const SgNames *devices)
+{
+    g_autoptr(GPtrArray) ids = g_ptr_array_new();
+
+    if (!sg_names_closed(devices))
+        return NULL;
+    for (guint i = 0; i < sg_names_count(devices); i++)
+        g_ptr_array_add(ids, sg_names_get(devices, i)->text);
+    return sg_filter_devices(SG_FILTER_STATE, SG_FILTER_ONLY, ids);
+}
+
+static gboolean merge_buckets(const SgQuery *query, SgTimeRange range, SgSink sink, GError **error)
+{
+    g_auto(SgReader) reader = sg_reader_init(query, range);
+    g_autoptr(SgMerge) merge = sg_merge_new((SgMergeSource){ decode, sg_reader_report, &reader });
+    g_autofree char *filter = device_filter(query->devices);
+    const SgStateFormat *format = &query->table->states;
+
+    if (reader.range.from_ms >= reader.range.to_ms)
+        return TRUE;
+    for (guint bucket = 0; bucket < format->buckets; bucket++) {
+        sg_phoenix_bounds(format, bucket, reader.range.from_ms, reader.range.to_ms, reader.start,
+                          reader.stop);
+        SgScan scan = { { reader.start->str, reader.start->len },
+                        { reader.stop->str, reader.stop->len },
+                        reader.columns };
+        SgCursor *cursor = sg_cursor_new(query->client, query->table->name, &scan);
+        sg_cursor_set_filter(cursor, filter);
+        sg_merge_add(merge, cursor, NULL);
+    }
+    return sg_merge_run(merge, sink, error);
+}
+
+static gboolean add_to_totals(gpointer data, const SgRecord *record, GError **error)
+{
+    Totals *totals = data;
+
+    g_array_set_size(totals->counts, sg_names_count(totals->devices));
+    Counts *counts = &g_array_index(totals->counts, Counts,
+                                    sg_names_find(totals->devices, record->device)->index);
+    if (counts->time_ms == 0 || record->time_ms < counts->time_ms)
+        counts->time_ms = record->time_ms;
+    for (const SgCell *cell = record->cells; cell < record->cells + record->n_cells; cell++) {
+        if (cell->column == SG_STATE_PERMISSION || cell->column == AVAILABILITY)
+            continue;
+        g_autofree char *text = g_strndup(cell->text, cell->bytes);
+        counts->seconds[cell->column] += g_ascii_strtoll(text, NULL, 10);
+    }
+    return TRUE;
+}
+
+static gboolean emit_totals(const SgQuery *query, SgTimeRange range, SgSink sink, GError **error)
+{
+    g_autoptr(GArray) counts = g_array_new(FALSE, TRUE, sizeof(Counts));
+    Totals totals = { query->devices, counts };
+
+    if (!merge_buckets(query, range, (SgSink){ add_to_totals, &totals }, error))
+        return FALSE;
+    g_autoptr(GPtrArray) devices = sg_names_sorted(query->devices);
+    g_array_set_size(counts, devices->len);
+    for (guint i = 0; i < devices->len; i++) {
+        const SgName *device = devices->pdata[i];
+        const Counts *sum = &g_array_index(counts, Counts, device->index);
+        Line line;
+
+        fill_line(&line, device->text, (SgSlice){ 0 }, sum);
+        if (sum->time_ms != 0 && !sink.add(sink.data, &line.record, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean collect(gpointer data, const SgRecord *record, GError **error)
+{
+    sg_record_pack(data, record);
+    return TRUE;
+}
+
+gboolean sg_query_states(const SgQuery *query, SgTimeRange range, gboolean total, SgSink sink,
+                         GError **error)
+{
+    const SgStateFormat *format = &query->table->states;
+    g_autoptr(GString) all = g_string_new(NULL);
+
+    if (total)
+        return emit_totals(query, range, sink, error);
+
+    /* Where TIME carries an offset, the two passes of a repeated hour are interleaved. */
+    if (sg_phoenix_time_sorts(format) && !strpbrk(format->time_format, "zZ"))
+        return merge_buckets(query, range, sink, error);
+    return merge_buckets(query, range, (SgSink){ collect, all }, error) &&
+           sg_records_emit_sorted(all, sink, error);
+}
