@@ -6,6 +6,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "cli/output.h"
 #include "cli/screen.h"
 #include "core/clock.h"
 #include "core/text.h"

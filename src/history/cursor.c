@@ -134,7 +134,7 @@ gboolean sg_cursor_done(const SgCursor *cursor)
     return cursor->done;
 }
 
-gint64 sg_cursor_time_ms(const SgCursor *cursor)
+static gint64 start_ms(const SgCursor *cursor)
 {
     const char *digits = cursor->start->str + MIN(cursor->start->len, BUCKET_BYTES);
 
@@ -144,10 +144,10 @@ gint64 sg_cursor_time_ms(const SgCursor *cursor)
 /* Where the next request ends, or NULL if it may run to the stop. */
 static GString *slice_end(const SgCursor *cursor)
 {
-    gint64 time_ms = cursor->span_ms ? sg_cursor_time_ms(cursor) : 0;
-    gint64 end_ms = time_ms + (cursor->scan.reversed ? -cursor->span_ms : cursor->span_ms);
+    gint64 time_ms = cursor->span_ms ? start_ms(cursor) : 0;
+    gint64 end_ms = time_ms + cursor->span_ms;
 
-    if (time_ms == 0 || end_ms < SG_KEY_MIN_MS || end_ms > SG_KEY_MAX_MS)
+    if (time_ms == 0 || end_ms > SG_KEY_MAX_MS)
         return NULL;
     g_autoptr(GString) end = g_string_new_len(cursor->start->str, BUCKET_BYTES);
     g_string_append_printf(end, "%" G_GINT64_FORMAT, end_ms);
@@ -160,9 +160,8 @@ static gboolean skip_to_a_row(SgCursor *cursor, GError **error)
     SgScan scan = { slice_of(cursor->start),
                     slice_of(cursor->stop),
                     { cursor->scan.columns.family },
-                    { SG_FILTER_KEYS_ONLY, sizeof SG_FILTER_KEYS_ONLY - 1 },
-                    .rows = 1,
-                    .reversed = cursor->scan.reversed };
+                    SG_SLICE(SG_FILTER_KEYS_ONLY),
+                    .rows = 1 };
     g_autoptr(SgPage) page = sg_client_scan(cursor->client, cursor->table, &scan, error);
 
     if (page && page->n_rows > 0)

@@ -18,9 +18,9 @@ SgCursor *sg_cursor_new(SgClient *client, const char *table, const SgScan *scan)
 void sg_cursor_free(SgCursor *cursor);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgCursor, sg_cursor_free)
 
-/* For a filtered scan from one key that starts BB.MILLIS to another. A filter that passes few rows
- * keeps a server silent for as long as it searches, so each request gets only as much time to
- * search as it can soon answer for. */
+/* For a filtered scan forwards from one key that starts BB.MILLIS to another. A filter that passes
+ * few rows keeps a server silent for as long as it searches, so each request gets only as much time
+ * to search as it can soon answer for. */
 void sg_cursor_slice_by_time(SgCursor *cursor);
 
 /* These hold from the next page on. @filter may be NULL. */
@@ -32,9 +32,6 @@ void sg_cursor_seek(SgCursor *cursor, SgSlice key);
  * A page may be empty. An error is final, and is already diagnosed. */
 gboolean sg_cursor_done(const SgCursor *cursor);
 SgPage *sg_cursor_next(SgCursor *cursor, GError **error);
-
-/* The time that a sliced cursor has reached. */
-gint64 sg_cursor_time_ms(const SgCursor *cursor);
 
 /* The attempts at one call that can safely be repeated. Starts as zeros. */
 typedef struct {

@@ -15,7 +15,7 @@
 #define WALK_SKIPPING_ROWS 4
 #define WALK_SKIPPED_DIGITS 10
 
-static const SgSlice keys_only = { SG_FILTER_KEYS_ONLY, sizeof SG_FILTER_KEYS_ONLY - 1 };
+static const SgSlice keys_only = SG_SLICE(SG_FILTER_KEYS_ONLY);
 
 static gboolean key_fits(const SgKeyFormat *keys, SgSlice key)
 {
