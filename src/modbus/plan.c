@@ -17,7 +17,7 @@ guint sg_request_data_bytes(const SgRequest *request)
     return sg_request_reads_bits(request) ? (request->count + 7) / 8 : request->count * 2;
 }
 
-static SgRequest request_for(const SgPoint *point)
+SgRequest sg_point_request(const SgPoint *point)
 {
     static const guint8 functions[] = {
         [SG_TABLE_COIL] = MODBUS_FC_READ_COILS,
@@ -25,13 +25,9 @@ static SgRequest request_for(const SgPoint *point)
         [SG_TABLE_HOLDING] = MODBUS_FC_READ_HOLDING_REGISTERS,
         [SG_TABLE_INPUT] = MODBUS_FC_READ_INPUT_REGISTERS,
     };
-    int start = point->address, end = start + point->width;
+    const int start = point->exponent < 0 ? point->address : MIN(point->address, point->exponent);
 
-    if (point->exponent >= 0) {
-        start = MIN(start, point->exponent);
-        end = MAX(end, point->exponent + 1);
-    }
-    return (SgRequest){ functions[point->table], start, end - start };
+    return (SgRequest){ functions[point->table], start, sg_point_span(point) };
 }
 
 static int compare_spans(const void *left, const void *right)
@@ -53,14 +49,14 @@ SgPlan *sg_plan_new(const SgProfile *profile, gint64 interval_ms)
 {
     SgPlan *plan = g_atomic_rc_box_alloc(sizeof(SgPlan) + profile->n_points * sizeof(SgSpan));
 
-    plan->max_registers = MIN(profile->max_registers, MODBUS_MAX_READ_REGISTERS);
+    plan->max_registers = profile->max_registers;
     plan->max_gap = profile->max_gap;
     plan->n_spans = profile->n_points;
     for (guint i = 0; i < profile->n_points; i++) {
         const SgPoint *point = &profile->points[i];
 
-        plan->spans[i] =
-            (SgSpan){ request_for(point), i, point->every_ms > interval_ms ? point->every_ms : 0 };
+        plan->spans[i] = (SgSpan){ sg_point_request(point), i,
+                                   point->every_ms > interval_ms ? point->every_ms : 0 };
     }
     qsort(plan->spans, plan->n_spans, sizeof(SgSpan), compare_spans);
     return plan;

@@ -15,7 +15,9 @@ gboolean sg_request_reads_bits(const SgRequest *request);
 /* The bytes of data in the reply to @request. */
 guint sg_request_data_bytes(const SgRequest *request);
 
-/* One point together with its exponent: the least that a request may read. */
+/* The least that a request may read: one point together with its exponent. */
+SgRequest sg_point_request(const SgPoint *point);
+
 typedef struct {
     SgRequest request;
     guint point;

@@ -1,0 +1,97 @@
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cli/cli.h"
+#include "cli/probe_modbus.h"
+#include "cli/probe_mqtt.h"
+#include "core/suggest.h"
+#include "core/units.h"
+#include "daemon/sockets.h"
+
+#define DEFAULT_WAIT "30s"
+
+static gboolean refuse_id(const SgConfig *config, const char *id, GError **error)
+{
+    g_autofree const char **ids = g_new0(const char *, config->devices->len + 1);
+
+    if (g_hash_table_contains(config->devices_by_id, id))
+        return sg_fail(error, SG_ERROR_USAGE, "device \"%s\" is off; remove its enabled = no", id);
+    for (guint i = 0; i < config->devices->len; i++)
+        ids[i] = ((SgDeviceConfig *)config->devices->pdata[i])->id;
+    g_autofree char *cure = sg_suggest(id, ids, "add a [device] section for it");
+
+    return sg_fail(error, SG_ERROR_USAGE, "%s has no device \"%s\"; %s", config->path, id, cure);
+}
+
+/* No id means every device. */
+static gboolean choose(const SgConfig *config, char *const *ids, GPtrArray *modbus, GPtrArray *mqtt,
+                       GError **error)
+{
+    g_autoptr(GHashTable) found = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (guint i = 0; i < config->devices->len; i++) {
+        SgDeviceConfig *device = config->devices->pdata[i];
+
+        if (*ids && !g_strv_contains((const char *const *)ids, device->id))
+            continue;
+        g_hash_table_add(found, device->id);
+        g_ptr_array_add(device->link->kind == SG_LINK_MQTT ? mqtt : modbus, device);
+    }
+    for (; *ids; ids++) {
+        if (!g_hash_table_contains(found, *ids))
+            return refuse_id(config, *ids, error);
+    }
+    return config->devices->len > 0 ||
+           sg_fail(error, SG_ERROR_FAILED, "%s has no devices; add a [device] section",
+                   config->path);
+}
+
+static void print_json(const GPtrArray *objects)
+{
+    putchar('[');
+    for (guint i = 0; i < objects->len; i++)
+        printf("%s%s", i ? ",\n" : "", (char *)objects->pdata[i]);
+    puts("]");
+}
+
+int sg_cmd_probe(SgCli *cli, GError **error)
+{
+    gboolean as_json = FALSE, orders = FALSE;
+    g_autofree char *wait = NULL;
+    const GOptionEntry options[] = {
+        { "json", 0, 0, G_OPTION_ARG_NONE, &as_json,
+          "Print a JSON array, with an object a device" },
+        { "orders", 0, 0, G_OPTION_ARG_NONE, &orders,
+          "Show each Modbus value in all four byte orders" },
+        { "wait", 0, 0, G_OPTION_ARG_FILENAME, &wait,
+          "How long to wait for MQTT messages [" DEFAULT_WAIT "]", "DURATION" },
+        G_OPTION_ENTRY_NULL,
+    };
+    gint64 wait_ms;
+
+    if (!sg_cli_parse(cli, "[DEVICE...]", options, "saltgate probe meter-02 --orders", error))
+        return EXIT_FAILURE;
+    if (!sg_duration_parse(wait ? wait : DEFAULT_WAIT, &wait_ms, error)) {
+        g_prefix_error(error, "--wait: ");
+        return EXIT_FAILURE;
+    }
+    g_autoptr(SgConfig) config = sg_cli_load_config(cli, error);
+    g_autoptr(GPtrArray) modbus = g_ptr_array_new();
+    g_autoptr(GPtrArray) mqtt = g_ptr_array_new();
+    g_autoptr(GPtrArray) json = as_json ? g_ptr_array_new_with_free_func(g_free) : NULL;
+
+    if (!config || !choose(config, cli->args, modbus, mqtt, error))
+        return EXIT_FAILURE;
+    sg_socket_prepare_process();
+    guint failed = sg_probe_modbus(modbus, orders, json);
+
+    if (!json && modbus->len > 0 && mqtt->len > 0)
+        putchar('\n');
+    failed += sg_probe_mqtt(config, mqtt, wait_ms, json);
+    if (json)
+        print_json(json);
+    if (failed > 0)
+        sg_fail(error, SG_ERROR_FAILED, "%u device%s could not be read in full", failed,
+                failed == 1 ? "" : "s");
+    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,231 @@
+#include "cli/probe_modbus.h"
+
+#include <stdio.h>
+
+#include "core/text.h"
+#include "daemon/json.h"
+#include "modbus/decode.h"
+#include "modbus/sample.h"
+
+#define ORDERS 4
+#define SHOWN_WORDS 4
+/* A float in the wrong order can have hundreds of digits. */
+#define ORDER_WIDTH 22
+#define COLUMNS_MAX 9
+
+static gboolean was_read(const SgPointSample *read)
+{
+    return read->asked && read->reply.outcome == SG_REPLY_DATA;
+}
+
+/* NULL if there is no value, and then @reason says why. */
+static char *value_of(const SgPoint *point, SgOrder order, const SgPointSample *read,
+                      const char **reason)
+{
+    SgPoint ordered = *point;
+    SgValue value;
+
+    *reason = "not read";
+    if (!was_read(read))
+        return NULL;
+    ordered.order = order;
+    const SgDecoded decoded = sg_decode(&ordered, &read->request, read->reply.data, &value);
+
+    *reason = sg_decoded_reasons[decoded];
+    return decoded == SG_DECODED_VALUE ? g_strndup(value.text, value.bytes) : NULL;
+}
+
+static guint word_at(const SgPointSample *read, guint address)
+{
+    return sg_decode_word(&read->request, read->reply.data, address);
+}
+
+static const char *json_value(GString *out, const char *name, const SgPoint *point, SgOrder order,
+                              const SgPointSample *read)
+{
+    const char *reason;
+    g_autofree char *value = value_of(point, order, read, &reason);
+
+    sg_json_name(out, name);
+    if (value && point->type != SG_TYPE_STRING)
+        g_string_append(out, value);
+    else
+        sg_text_append_json(out, value, -1);
+    return reason;
+}
+
+static void json_point(GString *out, const SgPoint *point, const SgPointSample *read,
+                       gboolean orders)
+{
+    sg_json_open(out, NULL, '{');
+    sg_json_text(out, "name", point->name);
+    sg_json_number(out, "function", sg_point_request(point).function);
+    sg_json_number(out, "address", point->address);
+    sg_json_open(out, "raw", '[');
+    for (guint i = 0; was_read(read) && i < point->width; i++)
+        sg_json_number(out, NULL, word_at(read, point->address + i));
+    g_string_append_c(out, ']');
+    if (was_read(read) && point->exponent >= 0)
+        sg_json_number(out, "raw_exponent", word_at(read, point->exponent));
+    const char *reason = json_value(out, "value", point, point->order, read);
+
+    sg_json_text(out, "unit", point->unit);
+    sg_json_text(out, "note", reason);
+    sg_json_number(out, "exception",
+                   read->reply.outcome == SG_REPLY_EXCEPTION ? read->reply.code : -1);
+    sg_json_number(out, "round_trip_us", was_read(read) ? read->reply.round_trip_us : -1);
+    if (orders) {
+        sg_json_open(out, "orders", '{');
+        for (guint order = 0; order < ORDERS; order++)
+            json_value(out, sg_order_names[order], point, order, read);
+        g_string_append_c(out, '}');
+    }
+    g_string_append_c(out, '}');
+}
+
+static char *json_sample(const SgModbusSample *sample, gboolean orders)
+{
+    const SgDeviceConfig *device = sample->device;
+    GString *out = g_string_new("{");
+
+    sg_json_text(out, "device", device->id);
+    sg_json_text(out, "link", device->link->name);
+    sg_json_number(out, "unit_id", device->unit);
+    sg_json_number(out, "requests", sample->requests);
+    sg_json_text(out, "error", sample->error);
+    sg_json_open(out, "points", '[');
+    for (guint i = 0; i < device->profile->n_points; i++)
+        json_point(out, &device->profile->points[i], &sample->points[i], orders);
+    return g_string_free(g_string_append(out, "]}"), FALSE);
+}
+
+static char *raw_text(const SgPoint *point, const SgPointSample *read)
+{
+    if (!was_read(read))
+        return g_strdup("-");
+    if (sg_request_reads_bits(&read->request))
+        return g_strdup_printf("%u", word_at(read, point->address));
+    GString *text = g_string_new(NULL);
+
+    for (guint i = 0; i < MIN(point->width, SHOWN_WORDS); i++)
+        g_string_append_printf(text, "%s%04X", i ? " " : "", word_at(read, point->address + i));
+    if (point->width > SHOWN_WORDS)
+        g_string_append(text, " …");
+    if (point->exponent >= 0)
+        g_string_append_printf(text, " ^%04X", word_at(read, point->exponent));
+    return g_string_free(text, FALSE);
+}
+
+static char *value_text(const SgPoint *point, const SgPointSample *read)
+{
+    const char *reason;
+    g_autofree char *value = value_of(point, point->order, read, &reason);
+
+    if (read->reply.outcome == SG_REPLY_EXCEPTION)
+        return g_strdup_printf("(exception %u)", read->reply.code);
+    return value ? sg_text_printable(value) : g_strdup_printf("(%s)", reason);
+}
+
+/* The configured order has a star. */
+static char *order_text(const SgPoint *point, SgOrder order, const SgPointSample *read)
+{
+    const char *reason;
+    g_autofree char *value = value_of(point, order, read, &reason);
+    GString *text = g_string_new(order == point->order ? "*" : "");
+
+    sg_text_append_fitted(text, value ? value : "-", ORDER_WIDTH);
+    return g_strchomp(g_string_free(text, FALSE));
+}
+
+static GStrv row_of(const SgPoint *point, const SgPointSample *read, gboolean orders)
+{
+    GStrv row = g_new0(char *, COLUMNS_MAX + 1), cell = row;
+
+    *cell++ = sg_text_printable(point->name);
+    *cell++ = g_strdup_printf("%u", sg_point_request(point).function);
+    *cell++ = g_strdup_printf("%u", point->address);
+    *cell++ = raw_text(point, read);
+    for (guint order = 0; orders && order < ORDERS; order++)
+        *cell++ = order_text(point, order, read);
+    if (!orders)
+        *cell++ = value_text(point, read);
+    *cell++ = sg_text_printable(point->unit ? point->unit : "");
+    if (!orders && was_read(read))
+        *cell = g_strdup_printf("%.1f ms", (double)read->reply.round_trip_us / 1000);
+    return row;
+}
+
+static void print_rows(const GPtrArray *rows)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    guint widths[COLUMNS_MAX] = { 0 };
+
+    for (guint i = 0; i < rows->len; i++) {
+        GStrv row = rows->pdata[i];
+
+        for (guint k = 0; row[k]; k++)
+            widths[k] = MAX(widths[k], sg_text_width(row[k]));
+    }
+    for (guint i = 0; i < rows->len; i++) {
+        GStrv row = rows->pdata[i];
+
+        g_string_truncate(line, 0);
+        for (guint k = 0; row[k]; k++)
+            sg_text_append_fitted(g_string_append(line, "  "), row[k], widths[k]);
+        puts(g_strchomp(line->str));
+    }
+}
+
+static void print_sample(const SgModbusSample *sample, gboolean orders)
+{
+    const SgDeviceConfig *device = sample->device;
+    g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+    g_autofree char *title = g_strdup_printf("%s: link %s, %s, unit %u, %u request%s", device->id,
+                                             device->link->name, device->link->url, device->unit,
+                                             sample->requests, sample->requests == 1 ? "" : "s");
+    g_autofree char *safe_title = sg_text_printable(title);
+    g_autofree char *safe_error = sample->error ? sg_text_printable(sample->error) : NULL;
+    gboolean answered = FALSE;
+
+    puts(safe_title);
+    g_ptr_array_add(rows, g_strsplit(orders ? "POINT,FUNCTION,ADDRESS,RAW,ABCD,CDAB,BADC,DCBA,UNIT"
+                                            : "POINT,FUNCTION,ADDRESS,RAW,VALUE,UNIT,ROUND TRIP",
+                                     ",", -1));
+    for (guint i = 0; i < device->profile->n_points; i++) {
+        answered |= sample->points[i].asked && sg_reply_is_answer(&sample->points[i].reply);
+        g_ptr_array_add(rows, row_of(&device->profile->points[i], &sample->points[i], orders));
+    }
+    if (answered)
+        print_rows(rows);
+    if (safe_error)
+        printf("  error: %s\n", safe_error);
+    fflush(stdout);
+}
+
+guint sg_probe_modbus(const GPtrArray *devices, gboolean orders, GPtrArray *json)
+{
+    g_autoptr(GHashTable) wires =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)sg_wire_free);
+    guint failed = 0;
+
+    for (guint i = 0; i < devices->len; i++) {
+        const SgDeviceConfig *device = devices->pdata[i];
+        SgWire *wire = g_hash_table_lookup(wires, device->link);
+
+        if (!wire) {
+            wire = sg_wire_new(device->link, NULL, -1);
+            g_hash_table_insert(wires, device->link, wire);
+        }
+        g_autoptr(SgModbusSample) sample = sg_modbus_sample_take(wire, device);
+
+        failed += sample->error != NULL;
+        if (json) {
+            g_ptr_array_add(json, json_sample(sample, orders));
+            continue;
+        }
+        if (i > 0)
+            putchar('\n');
+        print_sample(sample, orders);
+    }
+    return failed;
+}
