@@ -28,7 +28,7 @@ install: all man
 	install -D -m 644 -t "$(share)/man/man5" $(B)/saltgate.conf.5
 	install -D -m 644 tools/dist/completion.bash "$(share)/bash-completion/completions/saltgate"
 	install -D -m 644 -t "$(share)/saltgate/profiles" conf/profiles/*
-	install -D -m 644 -t "$(share)/doc/saltgate" README.md CHANGELOG.md
+	install -D -m 644 -t "$(share)/doc/saltgate" *.md
 	install -D -m 644 -t "$(share)/doc/saltgate/docs" $(wildcard docs/*.*)
 	install -D -m 644 -t "$(share)/doc/saltgate/conf" $(wildcard conf/*.*)
 	install -D -m 644 systemd/saltgate.sysusers "$(DESTDIR)$(PREFIX)/lib/sysusers.d/saltgate.conf"
@@ -49,7 +49,7 @@ uninstall:
 deb:
 	$(RM) -r $(B)/deb
 	mkdir -p $(B)/deb/saltgate
-	cp -a Makefile README.md CHANGELOG.md conf docs src systemd tests tools $(B)/deb/saltgate
+	cp -a Makefile *.md conf docs src systemd tests tools $(B)/deb/saltgate
 	cp -a tools/debian $(B)/deb/saltgate/debian
 	cp LICENSE $(B)/deb/saltgate/debian/copyright
 	cd $(B)/deb/saltgate && env -u MAKEFLAGS -u MAKELEVEL -u B \
