@@ -13,6 +13,7 @@
 static void show_format(const SgTableInfo *table)
 {
     const char *origin = table->recorded ? "as recorded" : "as configured; the table has no record";
+    g_autofree char *zone = sg_table_zone_name(table);
 
     if (table->kind == SG_READINGS_TABLE) {
         sg_table_say(FIELD "%s, %u buckets (%s)", "layout", sg_layout_names[table->keys.layout],
@@ -21,8 +22,7 @@ static void show_format(const SgTableInfo *table)
     }
     sg_table_say(FIELD "%u buckets, %s columns (%s)", "layout", table->states.buckets,
                  sg_state_encoding_names[table->states.columns], origin);
-    sg_table_say(FIELD "%s in %s", "TIME", table->states.time_format,
-                 g_time_zone_get_identifier(table->states.time_zone));
+    sg_table_say(FIELD "%s in %s", "TIME", table->states.time_format, zone);
 }
 
 static gboolean show_settings(SgClient *client, const SgTableInfo *table, GError **error)

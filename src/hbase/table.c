@@ -149,8 +149,16 @@ static const SgFamily *find_family(const SgDescriptor *descriptor, const SgTable
     const SgFamily *family = sg_descriptor_family(descriptor, table->family);
     g_autoptr(GString) names = g_string_new(NULL);
 
-    if (family && has_record(family, !table->kind))
-        family = NULL;
+    for (guint i = 0; i < descriptor->families->len; i++) {
+        if (has_record(descriptor->families->pdata[i], !table->kind)) {
+            g_set_error(error, SG_TABLE_ERROR, SG_TABLE_ERROR_NO_FAMILY, "table \"%s\" is %s",
+                        table->name,
+                        table->kind == SG_READINGS_TABLE
+                            ? "a state table; name its table of readings"
+                            : "a table of readings; check [hbase] state_table");
+            return NULL;
+        }
+    }
     for (guint i = 0; !family && i < descriptor->families->len; i++) {
         const SgFamily *other = descriptor->families->pdata[i];
 
@@ -233,6 +241,16 @@ static void record_take(GHashTable *record, const char *key, char *value)
         g_hash_table_remove(record, key);
 }
 
+char *sg_table_zone_name(const SgTableInfo *table)
+{
+    const char *name = g_time_zone_get_identifier(table->states.time_zone);
+
+    /* GLib spells an offset with its seconds. */
+    if (g_str_has_prefix(name, "+00:00"))
+        return g_strdup("UTC");
+    return *name == '+' || *name == '-' ? g_strndup(name, strlen("+00:00")) : g_strdup(name);
+}
+
 static void write_format(GHashTable *record, const SgTableInfo *table)
 {
     const SgStateFormat *states = &table->states;
@@ -245,7 +263,7 @@ static void write_format(GHashTable *record, const SgTableInfo *table)
     record_take(record, STATE_BUCKETS, g_strdup_printf("%u", states->buckets));
     record_take(record, STATE_COLUMNS, g_strdup(sg_state_encoding_names[states->columns]));
     record_take(record, STATE_TIME_FORMAT, g_strdup(states->time_format));
-    record_take(record, STATE_TIME_ZONE, g_strdup(g_time_zone_get_identifier(states->time_zone)));
+    record_take(record, STATE_TIME_ZONE, sg_table_zone_name(table));
 }
 
 static void write_life(SgFamily *family, const SgTableInfo *table)

@@ -63,6 +63,9 @@ gboolean sg_table_check(const SgTableInfo *table, const SgHbaseConfig *config, G
 
 guint sg_table_buckets(const SgTableInfo *table);
 
+/* A state table's time zone, as the configuration spells it. */
+char *sg_table_zone_name(const SgTableInfo *table);
+
 /* Rows older than this are past the TTL: hide them, and do not count them as stored. */
 gint64 sg_table_oldest_ms(const SgTableInfo *table, gint64 now_ms);
 

@@ -2,12 +2,15 @@
 
 #define ROWS_MAX 1000
 #define LINK_TO_INDEX 1
+#define TWO_BYTE_QUALIFIERS 2
+#define ONE_CELL_PER_ROW 2
 
-enum { SALT_BUCKETS, ENCODING_SCHEME, LINK_TYPE, TABLE_TYPE };
+enum { SALT_BUCKETS, ENCODING_SCHEME, STORAGE_SCHEME, LINK_TYPE, TABLE_TYPE };
 
 static const SgSlice qualifiers[] = {
     [SALT_BUCKETS] = SG_SLICE("SALT_BUCKETS"),
     [ENCODING_SCHEME] = SG_SLICE("ENCODING_SCHEME"),
+    [STORAGE_SCHEME] = SG_SLICE("IMMUTABLE_STORAGE_SCHEME"),
     [LINK_TYPE] = SG_SLICE("LINK_TYPE"),
     [TABLE_TYPE] = SG_SLICE("TABLE_TYPE"),
 };
@@ -61,9 +64,12 @@ static gboolean read_rows(SgClient *client, const char *catalog, const char *sch
         const SgRow *row = &page->rows[i];
 
         if (row->key.bytes == own_bytes) {
+            guint scheme = number(row, ENCODING_SCHEME);
+
             entry->mapped = TRUE;
             entry->buckets = number(row, SALT_BUCKETS);
-            entry->columns = number(row, ENCODING_SCHEME) ? SG_STATE_ENCODED : SG_STATE_PLAIN;
+            entry->columns = scheme ? SG_STATE_ENCODED : SG_STATE_PLAIN;
+            entry->exotic = (scheme && scheme != TWO_BYTE_QUALIFIERS) || number(row, STORAGE_SCHEME) == ONE_CELL_PER_ROW;
         } else if (row->key.bytes > key->len && number(row, LINK_TYPE) == LINK_TO_INDEX) {
             g_ptr_array_add(entry->indexes,
                             g_strndup(row->key.data + key->len, row->key.bytes - key->len));

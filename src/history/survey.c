@@ -272,7 +272,11 @@ gboolean sg_survey_add_phoenix(SgSurvey *survey, SgClient *client, const SgTable
                         g_strdup_printf("Phoenix has SALT_BUCKETS = %u against state_buckets = %u, "
                                         "so SQL misses our rows; make them equal",
                                         entry->buckets, table->states.buckets));
-    if (entry->columns != table->states.columns)
+    if (entry->exotic)
+        g_ptr_array_add(survey->findings,
+                        g_strdup("Phoenix has a column encoding that is neither encoded nor plain; "
+                                 "create it with \"saltgate table phoenix-ddl\""));
+    else if (entry->columns != table->states.columns)
         g_ptr_array_add(survey->findings,
                         g_strdup_printf("Phoenix has another column encoding than %s, so SQL "
                                         "misses our counts; set state_columns = %s",
