@@ -13,9 +13,9 @@
 
 /* Fitted to flushed HFiles and to spools; tests/e2e/test_plan.py holds them against real ones. */
 #define HFILE_CELL_BYTES 2.0
-#define COMPRESSED_ROW_BYTES 14.0
-#define COMPRESSED_CELL_BYTES 3.0
-#define COMPRESSED_VALUE_SHARE 0.5
+#define COMPRESSED_ROW_BYTES 9.0
+#define COMPRESSED_CELL_BYTES 1.7
+#define COMPRESSED_VALUE_SHARE 0.95
 #define SPOOL_ROW_BYTES 16.0
 #define SPOOL_CELL_BYTES 2.0
 

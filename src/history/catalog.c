@@ -69,7 +69,8 @@ static gboolean read_rows(SgClient *client, const char *catalog, const char *sch
             entry->mapped = TRUE;
             entry->buckets = number(row, SALT_BUCKETS);
             entry->columns = scheme ? SG_STATE_ENCODED : SG_STATE_PLAIN;
-            entry->exotic = (scheme && scheme != TWO_BYTE_QUALIFIERS) || number(row, STORAGE_SCHEME) == ONE_CELL_PER_ROW;
+            entry->exotic = (scheme && scheme != TWO_BYTE_QUALIFIERS) ||
+                            number(row, STORAGE_SCHEME) == ONE_CELL_PER_ROW;
         } else if (row->key.bytes > key->len && number(row, LINK_TYPE) == LINK_TO_INDEX) {
             g_ptr_array_add(entry->indexes,
                             g_strndup(row->key.data + key->len, row->key.bytes - key->len));

@@ -7,7 +7,7 @@ typedef struct {
     gboolean mapped; /* Phoenix knows the table; if not, the rest is empty */
     guint buckets;   /* SALT_BUCKETS; 0: unsalted */
     SgStateEncoding columns;
-    gboolean exotic; /* its columns are in neither of our encodings */
+    gboolean exotic;    /* its columns are in neither of our encodings */
     GPtrArray *indexes; /* their names */
 } SgCatalogEntry;
 

@@ -9,6 +9,8 @@
 
 /* Each has a connection of its own, and takes the next page when it has stored its last. */
 #define WORKERS 3
+/* Keys that start with the same two bytes are in one bucket. */
+#define SALT_BYTES 2
 /* The server's clock decides when a cell expires, and it may be ahead of ours. */
 #define CLOCK_SKEW_MS SG_MINUTE_MS
 
@@ -24,10 +26,10 @@ typedef struct {
     const SgCopy *copy;
     pthread_t thread;
     SgClient *client;
+    gboolean scattered; /* the target has other rows between those of a page */
 
     /* The page in hand, as the target is to hold it. */
     GArray *rows;  /* SgRow */
-    GArray *keys;  /* SgSlice */
     GArray *cells; /* SgRowCell */
     GStringChunk *key_bytes;
     GString *key, *device;
@@ -115,10 +117,17 @@ static void convert_row(Worker *worker, const SgRow *row, gint64 now_ms)
             worker->key->len,
         };
         g_array_append_val(worker->rows, converted);
-        g_array_append_val(worker->keys, converted.key);
         return;
     }
     g_array_set_size(worker->cells, first);
+}
+
+static int compare_keys(gconstpointer a, gconstpointer b)
+{
+    const SgSlice *one = &((const SgRow *)a)->key, *other = &((const SgRow *)b)->key;
+    int order = memcmp(one->data, other->data, MIN(one->bytes, other->bytes));
+
+    return order ? order : (one->bytes > other->bytes) - (one->bytes < other->bytes);
 }
 
 static void convert_page(Worker *worker, const SgPage *page)
@@ -127,7 +136,6 @@ static void convert_page(Worker *worker, const SgPage *page)
     guint first = 0;
 
     g_array_set_size(worker->rows, 0);
-    g_array_set_size(worker->keys, 0);
     g_array_set_size(worker->cells, 0);
     g_string_chunk_clear(worker->key_bytes);
     for (guint i = 0; i < page->n_rows; i++)
@@ -139,6 +147,7 @@ static void convert_page(Worker *worker, const SgPage *page)
         row->cells = &g_array_index(worker->cells, SgRowCell, first);
         first += row->n_cells;
     }
+    g_array_sort(worker->rows, compare_keys);
 }
 
 /* Whether @found has @cell or a newer version. Cells mostly come in the same order, so the search
@@ -156,12 +165,12 @@ static gboolean holds_cell(const SgRow *found, const SgRowCell *cell, guint *at)
     return FALSE;
 }
 
-static void compare_rows(Worker *worker, const SgPage *found)
+static void compare_rows(Worker *worker, const SgRow *rows, guint n_rows, const SgPage *found)
 {
     gint64 oldest_ms = sg_table_oldest_ms(worker->copy->target, sg_clock_wall_ms() + CLOCK_SKEW_MS);
 
-    for (guint i = 0; i < worker->rows->len; i++) {
-        const SgRow *row = &g_array_index(worker->rows, SgRow, i);
+    for (guint i = 0; i < n_rows; i++) {
+        const SgRow *row = &rows[i];
         gboolean whole = i < found->n_rows;
 
         for (guint cell = 0, at = 0; whole && cell < row->n_cells; cell++)
@@ -174,25 +183,73 @@ static void compare_rows(Worker *worker, const SgPage *found)
     }
 }
 
+static gboolean has_keys_of(const SgPage *page, const SgRow *rows, guint n_rows)
+{
+    for (guint i = 0; i < n_rows; i++) {
+        if (i >= page->n_rows || !sg_slice_equal(page->rows[i].key, rows[i].key))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* The target's version of each of @rows. A scan costs the server a fraction of what gets do, and
+ * serves for as long as the rows turn out to be neighbours. */
+static SgPage *read_back(Worker *worker, const SgRow *rows, guint n_rows, GError **error)
+{
+    const SgTableInfo *target = worker->copy->target;
+    const SgScan scan = { rows->key, .columns = { target->family }, .rows = n_rows,
+                          .skip_block_cache = TRUE };
+
+    if (!worker->scattered) {
+        g_autoptr(SgPage) page = sg_client_scan(worker->client, target->name, &scan, error);
+
+        if (!page || has_keys_of(page, rows, n_rows))
+            return g_steal_pointer(&page);
+        worker->scattered = TRUE;
+    }
+
+    g_autofree SgSlice *keys = g_new(SgSlice, n_rows);
+
+    for (guint i = 0; i < n_rows; i++)
+        keys[i] = rows[i].key;
+    return sg_client_get(worker->client, target->name, &scan.columns, keys, n_rows, error);
+}
+
+static gboolean verify_rows(Worker *worker, const SgRow *rows, guint n_rows, GError **error)
+{
+    g_autoptr(SgPage) found = NULL;
+    SgRetry retry = { 0 };
+    GError *cause = NULL;
+
+    while (!(found = read_back(worker, rows, n_rows, &cause))) {
+        if (!sg_retry(&retry, worker->client, worker->copy->target->name, g_steal_pointer(&cause),
+                      error))
+            return FALSE;
+    }
+    compare_rows(worker, rows, n_rows, found);
+    return TRUE;
+}
+
 static gboolean store_page(Worker *worker, GError **error)
 {
     const SgTableInfo *target = worker->copy->target;
-    const SgColumns columns = { target->family };
-    g_autoptr(SgPage) found = NULL;
+    const SgRow *rows = (SgRow *)worker->rows->data;
+    guint n_rows = worker->rows->len;
     SgRetry retry = { 0 };
+    GError *cause = NULL;
 
-    while (!found) {
-        GError *cause = NULL;
-
-        if (worker->copy->compare_only ||
-            sg_client_put(worker->client, target->name, target->family, (SgRow *)worker->rows->data,
-                          worker->rows->len, &cause))
-            found = sg_client_get(worker->client, target->name, &columns,
-                                  (SgSlice *)worker->keys->data, worker->keys->len, &cause);
-        if (!found && !sg_retry(&retry, worker->client, target->name, cause, error))
+    while (!worker->copy->compare_only &&
+           !sg_client_put(worker->client, target->name, target->family, rows, n_rows, &cause)) {
+        if (!sg_retry(&retry, worker->client, target->name, g_steal_pointer(&cause), error))
             return FALSE;
     }
-    compare_rows(worker, found);
+    for (guint first = 0, end = 0; first < n_rows; first = end) {
+        while (end < n_rows && (worker->scattered ||
+                                !memcmp(rows[first].key.data, rows[end].key.data, SALT_BYTES)))
+            end++;
+        if (!verify_rows(worker, rows + first, end - first, error))
+            return FALSE;
+    }
     return TRUE;
 }
 
@@ -225,7 +282,6 @@ static void *work(void *data)
     Worker *worker = data;
     g_autoptr(SgClient) client = worker->client = sg_client_new(worker->copy->config, -1);
     g_autoptr(GArray) rows = worker->rows = g_array_new(FALSE, FALSE, sizeof(SgRow));
-    g_autoptr(GArray) keys = worker->keys = g_array_new(FALSE, FALSE, sizeof(SgSlice));
     g_autoptr(GArray) cells = worker->cells = g_array_new(FALSE, FALSE, sizeof(SgRowCell));
     g_autoptr(GStringChunk) key_bytes = worker->key_bytes = g_string_chunk_new(16384);
     g_autoptr(GString) key = worker->key = g_string_new(NULL);
