@@ -16,8 +16,9 @@
 #define COMPRESSED_ROW_BYTES 9.0
 #define COMPRESSED_CELL_BYTES 1.7
 #define COMPRESSED_VALUE_SHARE 0.95
-#define SPOOL_ROW_BYTES 16.0
-#define SPOOL_CELL_BYTES 2.0
+#define SPOOL_ROW_BYTES 18.0
+#define SPOOL_CELL_BYTES 1.25
+#define SPOOL_VALUE_SHARE 0.5 /* two digits a byte */
 
 /* The usual length of a value's text. */
 static double value_bytes(const SgPoint *point)
@@ -54,7 +55,7 @@ static void add_traffic(SgVolume *volume, const Traffic *traffic, SgCompression 
         volume->disk_bytes += traffic->rows * COMPRESSED_ROW_BYTES + cells * COMPRESSED_CELL_BYTES +
                               traffic->value_bytes * COMPRESSED_VALUE_SHARE;
     volume->spool_bytes +=
-        traffic->rows * SPOOL_ROW_BYTES + traffic->cells * SPOOL_CELL_BYTES + traffic->value_bytes;
+        traffic->rows * SPOOL_ROW_BYTES + traffic->cells * SPOOL_CELL_BYTES + traffic->value_bytes * SPOOL_VALUE_SHARE;
 }
 
 static Traffic reading_traffic(const SgConfig *config, const SgDeviceConfig *device,

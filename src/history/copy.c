@@ -244,8 +244,8 @@ static gboolean store_page(Worker *worker, GError **error)
             return FALSE;
     }
     for (guint first = 0, end = 0; first < n_rows; first = end) {
-        while (end < n_rows && (worker->scattered ||
-                                !memcmp(rows[first].key.data, rows[end].key.data, SALT_BYTES)))
+        while (end < n_rows &&
+               (worker->scattered || !memcmp(rows[first].key.data, rows[end].key.data, SALT_BYTES)))
             end++;
         if (!verify_rows(worker, rows + first, end - first, error))
             return FALSE;
