@@ -91,7 +91,7 @@ static char *decode(const Import *import, const char *data, gsize bytes, GError 
     return NULL;
 }
 
-/* The row's own word decides; then its modicon address; then a heading or --table. */
+/* The row's own word decides; then a heading or --table; then its modicon address. */
 static int find_table(const Import *import, const SgRow *row, const char *address)
 {
     const char *table = sg_list_cell(&import->list, row, SG_FIELD_TABLE);

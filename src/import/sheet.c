@@ -79,7 +79,7 @@ static gboolean parse(SgSheet *sheet, const char *text, char delimiter, guint ma
     csv_init(&parser, CSV_REPALL_NL | (by_rules ? CSV_STRICT | CSV_STRICT_FINI : 0));
     csv_set_delim(&parser, delimiter);
     csv_set_space_func(&parser, is_blank);
-    csv_set_blk_size(&parser, 1 << 20);
+    csv_set_blk_size(&parser, 1 << 14);
     while (good && *text && sheet->rows->len < max_rows) {
         gsize bytes = strcspn(text, "\r\n");
 

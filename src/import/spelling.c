@@ -189,8 +189,10 @@ char *sg_spelling_address(const char *text, gboolean hex)
         return NULL;
     if (hex)
         return g_strdup_printf("0x%04X", (guint)first);
-    /* Leading zeros tell a coil's six-digit modicon address from a discrete input's. */
-    return g_strdup_printf("%0*u", strspn(ends[0], G_CSET_DIGITS) == 6 ? 6 : 0, (guint)first);
+    int digits = (int)strspn(ends[0], G_CSET_DIGITS);
+
+    /* Leading zeros mark a coil's modicon address. */
+    return g_strdup_printf("%0*u", digits == 5 || digits == 6 ? digits : 0, (guint)first);
 }
 
 gboolean sg_spelling_divide(SgDecimal *value, const SgDecimal *divisor)

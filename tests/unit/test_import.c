@@ -24,7 +24,7 @@ static const Case cases[] = {
       NULL,
       { HOLDING } },
     { "name,address,type\na,30001,REAL\nb,\"40,003\",dint\nc,00005,\nd,7,u16\n",
-      "a = input 30001 float32|b = holding 40003 int32",
+      "a = input 30001 float32|b = holding 40003 int32|c = coil 00005 bool",
       "x:5:",
       { .addressing = "modicon" } },
     { "Tag,Type,Data Type,Address (hex)\na,Coil,,1A\nb,4x,U16,0010\n",
