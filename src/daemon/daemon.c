@@ -11,6 +11,8 @@
 #include "daemon/sockets.h"
 
 #define CHECK_MS 3000
+/* Links that are still connecting are no news. */
+#define STARTING_MS 2000
 
 typedef struct {
     GMainLoop *loop;
@@ -62,9 +64,10 @@ static gboolean on_check(gpointer data)
     const char *health = sg_health_names[snapshot->health];
     g_autoptr(GString) line = g_string_new(NULL);
 
-    if (snapshot->health != daemon->health)
+    if (snapshot->health != daemon->health && snapshot->uptime_ms >= STARTING_MS) {
         sg_log(levels[snapshot->health], NULL, "health is %s: %s", health, snapshot->message);
-    daemon->health = snapshot->health;
+        daemon->health = snapshot->health;
+    }
     sg_text_append_printable(line, snapshot->message, -1);
     sd_notifyf(0, "%sSTATUS=%s: %s", snapshot->stuck ? "" : "WATCHDOG=1\n", health, line->str);
     return G_SOURCE_CONTINUE;

@@ -154,7 +154,7 @@ def test_watch_fits_500_devices_and_their_text_cannot_move_the_cursor(gateway, b
     site.configure(text + "[device a]\nlink = broker\ntopic = a\npoint.note = payload\n")
     site.start()
     publisher = broker.publisher()
-    wait_until(lambda: publisher.publish("a", "x\x1b[5;5Hy") or site.device("a")["readings"])
+    wait_until(lambda: publisher.publish("a", "x\x1b[5;5Hy") and site.device("a")["readings"])
     master, terminal = pty.openpty()
     cleanup.callback(os.close, master)
     fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
