@@ -21,6 +21,7 @@ static const char overview[] =
     "applies "
     "every key that is not marked as needing a restart.";
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma) */
 static const char *const section_docs[SG_SECTION_KINDS] = {
     "The daemon and its spool.",
     "Where readings and states are stored.",
@@ -31,6 +32,7 @@ static const char *const section_docs[SG_SECTION_KINDS] = {
     "profile's by name.",
     "Many devices of one kind. It also takes every key of a device and of a profile.",
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 static const char points_doc[] =
     "A Modbus point is `TABLE ADDRESS [TYPE] [OPTION=VALUE...]`. The tables are `coil`, "

@@ -9,6 +9,7 @@
 
 /* Titles and notes may stand above the header. */
 #define HEADER_SEARCH_ROWS 100
+#define HEADER_MAX_BYTES 64
 
 const char *const sg_field_names[] = { "address", "name",  "description", "table",  "function",
                                        "type",    "order", "length",      "bit",    "scale",
@@ -17,6 +18,7 @@ const char *const sg_field_names[] = { "address", "name",  "description", "table
                                        NULL };
 
 /* Of two columns for one field, the one whose header comes first here is taken. */
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma) */
 static const char *const headers[SG_FIELDS] = {
     [SG_FIELD_ADDRESS] = " address addr adresse modbusaddress modbusadresse registeraddress "
                          "registeradresse regaddress regaddr startaddress addressdec decaddress "
@@ -46,6 +48,7 @@ static const char *const headers[SG_FIELDS] = {
     [SG_FIELD_ACCESS] = " access rw readwrite zugriff ",
     [SG_FIELD_IGNORE] = " role room poll wp cw isscale min max range default no nr ",
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 /* Vendors multiply or divide by these, as they please. */
 static const char doubtful_headers[] = " gain ratio precision accuracy magnification ";
@@ -53,6 +56,8 @@ static const char doubtful_headers[] = " gain ratio precision accuracy magnifica
 /* "Address (dec)" is known by its first part; "Factor (divide by)" is a divisor. */
 static int field_of(const char *header, int *rank)
 {
+    if (strcspn(header, "([") > HEADER_MAX_BYTES)
+        return -1;
     g_autofree char *head = g_strndup(header, strcspn(header, "(["));
     g_autofree char *word = sg_spelling_fold(head), *whole = sg_spelling_fold(header);
     gboolean divides = strstr(whole, "div") || strstr(header, "÷") || strstr(header, "1/");

@@ -3,6 +3,9 @@
 #include <csv.h>
 #include <string.h>
 
+/* Only prose is longer, and it is cut in the output anyway. */
+#define CELL_MAX_BYTES 1000
+
 typedef struct {
     SgSheet *sheet;
     guint line;
@@ -30,7 +33,7 @@ static void take_cell(void *data, size_t bytes, void *context)
 
     if (reader->n_cells == SG_SHEET_COLUMNS_MAX)
         return;
-    g_autofree char *cell = narrow(data, bytes);
+    g_autofree char *cell = narrow(data, MIN(bytes, CELL_MAX_BYTES));
 
     g_strdelimit(cell, "\t\r\n", ' ');
     reader->cells[reader->n_cells++] =
