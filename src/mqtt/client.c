@@ -9,9 +9,11 @@
 #include "core/error.h"
 #include "mqtt/copies.h"
 #include "mqtt/dial.h"
+#include "mqtt/linger.h"
 
 #define ANSWER_MS (15 * SG_SECOND_MS)
 #define FAREWELL_MS 1500
+#define LINGER_MS (3 * SG_SECOND_MS)
 /* The most that some hosted brokers take in one packet. */
 #define FILTERS_PER_PACKET 8
 
@@ -37,6 +39,7 @@ struct SgMqtt {
     atomic_int pending; /* answers that are awaited */
     atomic_int reason;  /* the broker's, for refusing or ending the connection */
     atomic_bool ended;
+    _Atomic gint64 received_ms; /* the latest message */
 };
 
 /* Paho starts and ends its threads with its first and last client, and is not safe against another
@@ -49,6 +52,8 @@ static gpointer start_paho(gpointer unused)
 
     MQTTAsync_global_init(&options);
     MQTTAsync_create(&keeper, "", "keeper", MQTTCLIENT_PERSISTENCE_NONE, NULL);
+    /* By default it formats a trace line for each step of each message, and shows it to nobody. */
+    MQTTAsync_setTraceLevel(MQTTASYNC_TRACE_ERROR);
     return keeper;
 }
 
@@ -138,7 +143,7 @@ static void on_subscribe_failed5(void *packet, MQTTAsync_failureData5 *response)
 
 static int on_message(void *data, char *topic, int topic_bytes, MQTTAsync_message *arrived)
 {
-    const SgMqtt *mqtt = data;
+    SgMqtt *mqtt = data;
     const SgMessage message = {
         /* A topic with a NUL is against the protocol, and must not pass for its first part. */
         .topic = topic_bytes == 0 || strlen(topic) == (gsize)topic_bytes ? topic : "",
@@ -150,6 +155,7 @@ static int on_message(void *data, char *topic, int topic_bytes, MQTTAsync_messag
 
     if (!mqtt->overlapping || !sg_copies_is_second(mqtt->copies, &message))
         mqtt->options.receive(&message, mqtt->options.data);
+    atomic_store_explicit(&mqtt->received_ms, message.boot_ms, memory_order_relaxed);
     MQTTAsync_freeMessage(&arrived);
     MQTTAsync_free(topic);
     /* Anything else would have Paho acknowledge it all the same, and queue without limit. */
@@ -224,8 +230,13 @@ static gboolean open_client(SgMqtt *mqtt, const SgMqttDial *dial, GError **error
 
 static void client_free(SgMqtt *mqtt)
 {
+    gboolean busy = !mqtt->ended && mqtt->received_ms > sg_clock_boot_ms() - LINGER_MS;
+    GArray *held = busy ? sg_linger_begin(mqtt->options.link->address.port) : NULL;
+
     if (mqtt->paho)
         MQTTAsync_destroy(&mqtt->paho);
+    if (held)
+        sg_linger_end(held, sg_clock_boot_ms() + LINGER_MS);
     if (mqtt->event_fd >= 0)
         close(mqtt->event_fd);
     g_free(mqtt->packets);

@@ -26,7 +26,8 @@ typedef struct {
  * MQTT 5 is spoken to in 3.1.1. */
 SgMqtt *sg_mqtt_connect(const SgMqttOptions *options, GError **error);
 
-/* Says "offline" on the status topic, and disconnects. No message is received after it. */
+/* Says "offline" on the status topic, and disconnects. No message is received after it. If messages
+ * were flowing, it gives the broker a few seconds to take their acknowledgements. */
 void sg_mqtt_close(SgMqtt *mqtt);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgMqtt, sg_mqtt_close)
 

@@ -1,6 +1,7 @@
 """Messages from a real Mosquitto into a real HBase."""
 
 import json
+import subprocess
 import threading
 import time
 
@@ -61,10 +62,10 @@ class Stream(threading.Thread):
         self.join()
 
 
-def assert_complete(hbase, site, name, stream):
-    wait_until(lambda: stream.count - 1 in numbers(hbase, site, name), "the last number")
+def assert_complete(hbase, site, name, count):
+    wait_until(lambda: count - 1 in numbers(hbase, site, name), "the last number")
     site.run("flush")
-    assert sorted(numbers(hbase, site, name)) == list(range(stream.count))
+    assert sorted(numbers(hbase, site, name)) == list(range(count))
 
 
 def test_payloads_as_devices_send_them(hbase, broker, site_on, d):
@@ -185,19 +186,22 @@ def test_kills_with_hbase_down_lose_no_number(hbase, broker, site_on, proxy, d):
             start(site)
     wire.restore()
     wait_until(lambda: len(numbers(hbase, site, d)) == stream.count, "every number")
-    assert_complete(hbase, site, d, stream)
+    assert_complete(hbase, site, d, stream.count)
 
 
 @BOTH_VERSIONS
-def test_stops_neither_lose_nor_double_a_message(hbase, broker, site_on, d, version):
+def test_a_stop_amid_a_backlog_neither_loses_nor_doubles(hbase, broker, site_on, d, version):
     site = start(site_on(broker.url, f"version = {version}\n" + device(d)))
-    publisher = broker.publisher()
-    with Stream(publisher, d) as stream:
-        for _ in range(4):
-            site.stop()
-            stream.flow()
-            start(site)
-    assert_complete(hbase, site, d, stream)
+    site.stop()
+    backlog = "".join(f'{{"n": {n}}}\n' for n in range(20_000))
+    command = ["mosquitto_pub", "-h", "127.0.0.1", "-p", str(broker.port), "-q", "1", "-t", d, "-l"]
+    subprocess.run(command, input=backlog.encode(), check=True)
+    site.start()
+    wait_until(lambda: link(site)["messages"], "the backlog to flow", interval=0.001)
+    site.stop()
+    start(site)
+    broker.publisher().publish(d, {"n": 20_000})
+    assert_complete(hbase, site, d, 20_001)
 
 
 def test_reloads_neither_lose_nor_double_a_message(hbase, broker, site_on, proxy, d):
@@ -210,7 +214,7 @@ def test_reloads_neither_lose_nor_double_a_message(hbase, broker, site_on, proxy
             site.run("reload")
             stream.flow()
             stream.flow()
-    assert_complete(hbase, site, d, stream)
+    assert_complete(hbase, site, d, stream.count)
 
 
 def test_wildcards_find_cap_and_remember_devices(hbase, broker, site_on, d):
