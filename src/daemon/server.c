@@ -116,7 +116,7 @@ static void drop_slowest(SgServer *server)
 
     while (node && !((Client *)node->data)->timer)
         node = node->next;
-    drop(node ? node->data : server->clients.head->data);
+    drop(node ? node->data : g_queue_peek_head(&server->clients));
 }
 
 static gboolean on_connection(int fd, GIOCondition condition, gpointer data);
