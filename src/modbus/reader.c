@@ -5,8 +5,10 @@
 #include "core/clock.h"
 
 /* Some devices ignore or garble a request that they cannot serve. So many failures of one request,
- * with the device answering others in between, count as a refusal. */
+ * with the device answering others in between, count as a refusal. It takes more once the request
+ * has been served, so that a noisy line splits nothing. */
 #define STRIKES 3
+#define STRIKES_ONCE_SERVED 10
 /* A refused point is asked for again after this, doubled each time. */
 #define RETRY_MS (10 * SG_SECOND_MS)
 #define RETRY_DOUBLINGS 5
@@ -64,6 +66,9 @@ static void start_history(SgReader *reader)
         return;
     reader->marks = g_new0(SgMark, reader->plan->n_spans);
     reader->history = g_new0(History, reader->plan->n_spans);
+    /* Every reading before this one was complete. */
+    for (guint i = 0; i < reader->plan->n_spans; i++)
+        reader->history[i].read_in = reader->readings > 0 ? reader->readings - 1 : 0;
 }
 
 static Block block_at(const SgReader *reader, guint first, guint limit)
@@ -125,13 +130,14 @@ static gboolean may_be_refusal(const SgReply *reply)
 static gboolean strikes_out(SgReader *reader, guint span, const SgReply *reply)
 {
     History *history = &reader->history[span];
+    const guint limit = history->read_in ? STRIKES_ONCE_SERVED : STRIKES;
 
     if (!may_be_refusal(reply))
         return FALSE;
-    if (history->strikes < STRIKES && history->answers != reader->answers)
+    if (history->strikes < limit && history->answers != reader->answers)
         history->strikes++;
     history->answers = reader->answers;
-    return history->strikes == STRIKES || is_refused(reader, span);
+    return history->strikes >= limit || is_refused(reader, span);
 }
 
 /* Finds the longest start of the refused @block that the device serves, which makes for the fewest
@@ -161,8 +167,11 @@ static G_NO_INLINE void shorten(SgReader *reader, const SgReaderIo *io, gboolean
             return;
         *(served ? &good : &bad) = n;
     }
-    if (good > 0 && good < whole)
-        reader->marks[block->first + good].cut = TRUE;
+    if (good == 0 || good == whole)
+        return;
+    reader->marks[block->first + good].cut = TRUE;
+    if (struck_out)
+        reader->history[block->first + good].strikes = STRIKES_ONCE_SERVED;
 }
 
 static void note_outcome(SgReader *reader, guint span, const SgReply *reply)

@@ -29,6 +29,11 @@ typedef struct {
 void sg_reply_parse(SgReply *reply, guint unit, const SgRequest *request, const guint8 *frame,
                     gsize bytes);
 
+static inline gboolean sg_reply_is_sound(const SgReply *reply)
+{
+    return reply->outcome == SG_REPLY_DATA || reply->outcome == SG_REPLY_EXCEPTION;
+}
+
 /* Whether the unit itself answered, as opposed to nobody, or a gateway on its behalf. */
 gboolean sg_reply_is_answer(const SgReply *reply);
 

@@ -15,6 +15,7 @@
 /* USB adapters hand over what they have every 16 ms. */
 #define QUIET_MS 20
 #define GENUINE_SLOTS 64
+#define COPIES_MAX 8
 
 struct SgRtuMemory {
     gint64 hold_ms[256];
@@ -139,17 +140,17 @@ static void await_answer(SgChannel *channel, const SgQuestion *question, SgReply
     }
     const gint64 took_ms = sg_clock_boot_ms() - reply->sent_ms;
 
-    for (guint copies = 0; reply->outcome == SG_REPLY_DATA && more_follows(channel, question, sum);
+    for (guint copies = 0; sg_reply_is_sound(reply) && more_follows(channel, question, sum);
          copies++) {
         receive(channel, question, reply, &sum);
-        if (copies == 8)
+        if (copies == COPIES_MAX)
             reply->outcome = SG_REPLY_GARBLED;
     }
-    if (reply->outcome == SG_REPLY_DATA) {
+    if (sg_reply_is_sound(reply)) {
         memory->last_question = crc32(0, question->bytes, SG_QUESTION_BYTES);
         memory->last_answer = sum;
         memory->last_took_ms = took_ms;
-    } else if (reply->outcome != SG_REPLY_EXCEPTION && reply->outcome != SG_REPLY_CLOSED) {
+    } else if (reply->outcome != SG_REPLY_CLOSED) {
         memory->hold_ms[question->bytes[0]] =
             deadline_ms - question->timeout_ms + 2 * channel->config->timeout_ms;
     }

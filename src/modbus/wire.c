@@ -207,7 +207,7 @@ static void ask(SgWire *wire, const SgQuestion *question, SgReply *reply)
     (channel->context ? sg_rtu_exchange : sg_mbap_exchange)(channel, question, reply);
     reply->round_trip_us = g_get_monotonic_time() - start_us;
     wire->used_ms = sg_clock_boot_ms();
-    if (reply->outcome == SG_REPLY_DATA || reply->outcome == SG_REPLY_EXCEPTION)
+    if (sg_reply_is_sound(reply))
         wire->deaf_since_ms = 0;
     else if (!wire->deaf_since_ms)
         wire->deaf_since_ms = reply->sent_ms;
@@ -227,7 +227,7 @@ void sg_wire_exchange(SgWire *wire, guint unit, const SgRequest *request, gint64
     const gint64 now_ms = sg_clock_boot_ms();
 
     *reply = (SgReply){ .sent_ms = now_ms };
-    if (wire->deaf_since_ms && now_ms - wire->deaf_since_ms >= DEAF_MS)
+    if (wire->deaf_since_ms && wire->used_ms - wire->deaf_since_ms >= DEAF_MS)
         sg_wire_close(wire);
     const gboolean was_open = wire->channel.fd >= 0;
     const gboolean was_idle = was_open && !wire->channel.serial &&
