@@ -23,7 +23,7 @@ import shutil
 import tempfile
 
 import pytest
-from harness import Broker, Certificates, Gateway, HBase, ModbusServer, Proxy
+from harness import Broker, Certificates, Feed, Gateway, HBase, ModbusServer, Proxy, Saboteur
 from harness.hbase import tool
 
 OWN_HBASE = "SALTGATE_TEST_OWN_HBASE"
@@ -128,3 +128,21 @@ def proxy(cleanup):
         return made
 
     return make
+
+
+@pytest.fixture
+def saboteur(hbase, cleanup):
+    """saboteur(rule) gives a Saboteur in front of the real Thrift2 server."""
+
+    def make(*args):
+        made = Saboteur(hbase.port, *args)
+        cleanup.callback(made.close)
+        return made
+
+    return make
+
+
+@pytest.fixture
+def feed(gateway, broker):
+    """feed(**keys), with the keys of gateway(), gives a Feed whose daemon runs."""
+    return lambda **keys: Feed(gateway, broker, **keys)
