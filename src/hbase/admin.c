@@ -42,6 +42,13 @@ gboolean sg_admin_is_enabled(SgClient *client, const char *table, gboolean *enab
     return sg_call_finish(client, &(SgResult){ T_BOOL, read_flag, enabled }, error);
 }
 
+gboolean sg_admin_is_disabled(SgClient *client, const char *table, gboolean *disabled,
+                              GError **error)
+{
+    begin_on_table(client, "isTableDisabled", table);
+    return sg_call_finish(client, &(SgResult){ T_BOOL, read_flag, disabled }, error);
+}
+
 static void read_descriptor(SgThrift *wire, void *data)
 {
     SgDescriptor **descriptor = data;

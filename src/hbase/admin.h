@@ -42,6 +42,9 @@ const char *sg_compression_name(SgCompression compression);
 gboolean sg_admin_exists(SgClient *client, const char *table, gboolean *exists, GError **error);
 gboolean sg_admin_is_enabled(SgClient *client, const char *table, gboolean *enabled,
                              GError **error);
+/* A table that is being created, enabled or disabled is neither. */
+gboolean sg_admin_is_disabled(SgClient *client, const char *table, gboolean *disabled,
+                              GError **error);
 SgDescriptor *sg_admin_describe(SgClient *client, const char *table, GError **error);
 
 /* Every user table, as SgDescriptor. */

@@ -21,6 +21,9 @@ void sg_client_hang_up(SgClient *client);
 /* Hangs up, and leaves the server of the last call for the next one. */
 void sg_client_move_on(SgClient *client);
 
+/* Hangs up, and turns to the server of @other's last call. */
+void sg_client_follow(SgClient *client, const SgClient *other);
+
 /* "host:port" of the server that the last call reached, or else tried first. */
 const char *sg_client_server(const SgClient *client);
 

@@ -87,6 +87,8 @@ gint64 sg_client_set_patience(SgClient *client, gint64 patience_ms)
 
 void sg_client_hang_up(SgClient *client)
 {
+    if (client->unanswered > 0)
+        sg_stream_abort(client->stream);
     sg_stream_close(client->stream);
     sg_transport_discard(client->transport);
     client->proven = FALSE;
@@ -97,6 +99,12 @@ void sg_client_move_on(SgClient *client)
 {
     sg_client_hang_up(client);
     client->current = (client->reached + 1) % client->names->len;
+}
+
+void sg_client_follow(SgClient *client, const SgClient *other)
+{
+    sg_client_hang_up(client);
+    client->current = other->reached;
 }
 
 const char *sg_client_server(const SgClient *client)
@@ -170,11 +178,11 @@ static gboolean send_request(SgClient *client, GError **error)
     g_autoptr(GError) cause = NULL;
 
     client->reached = client->current;
+    client->unanswered++;
     set_deadline(client, client->patience_ms);
     if ((!sg_stream_is_open(client->stream) && !sg_stream_open(client->stream, address, &cause)) ||
         !sg_transport_send(client->transport, &cause))
         return break_off(client, cause, error);
-    client->unanswered++;
     return TRUE;
 }
 
@@ -234,7 +242,7 @@ static GError *read_result(SgClient *client, const SgResult *result)
 
 static gboolean receive_reply(SgClient *client, const SgResult *result, GError **error)
 {
-    guint16 sequence = client->sequence - --client->unanswered;
+    guint16 sequence = client->sequence - (client->unanswered - 1);
     g_autoptr(GError) cause = NULL;
     g_autoptr(GError) refusal = sg_thrift_begin_reply(client->wire, client->method, sequence)
                                     ? read_refusal(client)
@@ -242,6 +250,7 @@ static gboolean receive_reply(SgClient *client, const SgResult *result, GError *
 
     if (!sg_thrift_end_reply(client->wire, &cause))
         return break_off(client, cause, error);
+    client->unanswered--;
     client->proven = TRUE;
     if (!refusal)
         return TRUE;

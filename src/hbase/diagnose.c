@@ -20,6 +20,8 @@ typedef struct {
 static const Refusal refusals[] = {
     { "Read-only mode", "the Thrift server is read-only",
       "start it without -ro, or put another in \"servers\"" },
+    { "region is read only", "it is read-only",
+      "alter it with READONLY => 'false' in the HBase shell" },
     { "NoSuchColumnFamily", "it lacks the column family",
       "correct \"family\", or add the family in the HBase shell" },
     { "AccessDenied", "access is denied", "grant the Thrift server's user access to it" },
@@ -52,12 +54,18 @@ gboolean sg_fail_missing_table(GError **error, const char *table, const char *wh
 
 gboolean sg_diagnose_enabled(SgClient *client, const char *table, GError **error)
 {
-    gboolean enabled = FALSE;
+    gboolean enabled = FALSE, disabled = TRUE;
 
     if (!sg_admin_is_enabled(client, table, &enabled, error) || enabled)
         return enabled;
-    g_set_error(error, SG_HBASE_ERROR, SG_HBASE_ERROR_TABLE,
-                "table \"%s\" is disabled; run \"enable '%s'\" in the HBase shell", table, table);
+    sg_admin_is_disabled(client, table, &disabled, NULL);
+    if (disabled)
+        g_set_error(error, SG_HBASE_ERROR, SG_HBASE_ERROR_TABLE,
+                    "table \"%s\" is disabled; run \"enable '%s'\" in the HBase shell", table,
+                    table);
+    else
+        g_set_error(error, SG_HBASE_ERROR, SG_HBASE_ERROR_TABLE,
+                    "table \"%s\" is being created, enabled or disabled; " WAIT, table);
     return FALSE;
 }
 
@@ -74,18 +82,6 @@ G_GNUC_PRINTF(2, 3) static gboolean reword(GError *error, const char *format, ..
     return TRUE;
 }
 
-static void check_writable(SgClient *client, const char *table, GError **error)
-{
-    g_autoptr(SgDescriptor) descriptor = sg_admin_describe(client, table, NULL);
-    const char *value = descriptor ? g_hash_table_lookup(descriptor->attributes, "READONLY") : NULL;
-
-    if (value && g_ascii_strcasecmp(value, "true") == 0)
-        g_set_error(error, SG_HBASE_ERROR, SG_HBASE_ERROR_TABLE,
-                    "table \"%s\" is read-only; run \"alter '%s', READONLY => 'false'\" in the "
-                    "HBase shell",
-                    table, table);
-}
-
 static gboolean explain_table(SgClient *client, const char *table, GError *error)
 {
     g_autoptr(GError) found = NULL;
@@ -95,8 +91,8 @@ static gboolean explain_table(SgClient *client, const char *table, GError *error
         return FALSE;
     if (!exists)
         sg_fail_missing_table(&found, table, "");
-    else if (sg_diagnose_enabled(client, table, &found) && error->code == SG_HBASE_ERROR_REFUSED)
-        check_writable(client, table, &found);
+    else
+        sg_diagnose_enabled(client, table, &found);
     if (!g_error_matches(found, SG_HBASE_ERROR, SG_HBASE_ERROR_TABLE))
         return FALSE;
     error->code = found->code;

@@ -8,6 +8,7 @@
 /* How long a put may be silent before a second connection asks why. */
 #define LOOK_MS SG_SECOND_MS
 #define CHECK_PATIENCE_MS (2 * SG_SECOND_MS)
+#define PACE_STEP_MS 100
 /* Until one row has been stored, only the company of others can prove a row bad. */
 #define COMPANY_ROWS 16
 
@@ -24,7 +25,8 @@ struct SgFlights {
     Flight all[FLIGHTS_MAX]; /* the oldest first */
     guint count;
     guint batch_rows;
-    SgClient *lookout; /* made when first needed */
+    gint64 round_trip_ms; /* the shortest of late */
+    SgClient *lookout;    /* made when first needed */
 };
 
 SgFlights *sg_flights_new(const SgRoute *route)
@@ -76,25 +78,45 @@ static void settle_all(SgFlights *flights)
         settle_oldest(flights);
 }
 
+/* For questions that a sound server answers at once. Returns the patience that it replaces. */
+static gint64 hasten(const SgFlights *flights, SgClient *client, gint64 patience_ms)
+{
+    return sg_client_set_patience(
+        client, MIN(patience_ms + 2 * flights->round_trip_ms, flights->config->timeout_ms));
+}
+
+static gboolean sift_oldest(SgFlights *flights)
+{
+    const SgRoute *route = &flights->route;
+
+    if (sg_sift(route->client, route->target, flights->all[0].batch, flights->all[0].reason)) {
+        sg_standing_recovered(route->standing);
+        return TRUE;
+    }
+    if (!sg_target_latest(route->target))
+        flights->batch_rows = MAX(flights->batch_rows, COMPANY_ROWS);
+    return FALSE;
+}
+
 /* Settles every batch. TRUE if @cause turns out to be no fault of the server or the table. */
 static gboolean recover(SgFlights *flights, GError **cause)
 {
     const SgRoute *route = &flights->route;
-    Flight *oldest = &flights->all[0];
-    gboolean refused = (*cause)->code == SG_HBASE_ERROR_REFUSED;
-    gboolean recovered =
-        (*cause)->code == SG_HBASE_ERROR_CONNECTION && sg_client_last_break(route->client).idle;
+    gboolean broken = (*cause)->code == SG_HBASE_ERROR_CONNECTION;
+    gboolean recovered = broken && sg_client_last_break(route->client).idle;
 
     sg_client_hang_up(route->client);
-    if (!recovered && !sg_client_diagnose(route->client, sg_target_name(route->target), cause)) {
-        if (!refused)
-            flights->batch_rows = MAX(oldest->batch->n_rows / 2, 1);
-        else if (sg_sift(route->client, route->target, oldest->batch, oldest->reason))
-            recovered = TRUE;
-        else if (!sg_target_latest(route->target))
-            flights->batch_rows = MAX(flights->batch_rows, COMPANY_ROWS);
-        if (recovered)
-            sg_standing_recovered(route->standing);
+    if (!recovered) {
+        gint64 patience_ms = hasten(flights, route->client, broken ? LOOK_MS : CHECK_PATIENCE_MS);
+        gboolean explained =
+            sg_client_diagnose(route->client, sg_target_name(route->target), cause);
+
+        sg_client_set_patience(route->client, patience_ms);
+        /* The batch may have been too much for the link. */
+        if (broken)
+            flights->batch_rows = MAX(flights->all[0].batch->n_rows / 2, 1);
+        else if (!explained)
+            recovered = sift_oldest(flights);
     }
     settle_all(flights);
     if (recovered)
@@ -102,33 +124,57 @@ static gboolean recover(SgFlights *flights, GError **cause)
     return recovered;
 }
 
-/* Stays with the server whose connection is silent only as long as that may still end well. A
- * disabled table is silent for minutes, and a connection may not have outlived an outage. */
-static gboolean await_answer(SgFlights *flights, gint64 deadline_ms, GError **error)
+typedef enum { NO_SERVER, SAME_SERVER, OTHER_SERVER } Sighting;
+
+/* Who answers on a new connection. Sets @error if that server calls the table disabled. */
+static Sighting look_out(SgFlights *flights, GError **error)
 {
     const SgRoute *route = &flights->route;
+    g_autoptr(GError) found = NULL;
+
+    if (!flights->lookout)
+        flights->lookout = sg_worker_new_client(route->worker);
+    SgClient *lookout = flights->lookout;
+
+    hasten(flights, lookout, LOOK_MS);
+    sg_client_follow(lookout, route->client);
+    if (!sg_client_greet(lookout, NULL))
+        return NO_SERVER;
+    gboolean same = g_str_equal(sg_client_server(lookout), sg_client_server(route->client));
+
+    if (!sg_diagnose_enabled(lookout, sg_target_name(route->target), &found) &&
+        found->code == SG_HBASE_ERROR_TABLE)
+        g_propagate_error(error, g_steal_pointer(&found));
+    sg_client_hang_up(lookout);
+    return same ? SAME_SERVER : OTHER_SERVER;
+}
+
+/* Waits only as long as that may still end well. A disabled table is silent for minutes, a
+ * connection may not have outlived an outage, and another server may be up. */
+static gboolean await_answer(SgFlights *flights, gint64 deadline_ms, GError **error)
+{
+    SgClient *client = flights->route.client;
     gboolean was_cut_off = FALSE;
 
-    while (!sg_call_await(route->client, MIN(LOOK_MS, sg_clock_timeout_ms(deadline_ms)))) {
-        g_autoptr(GError) found = NULL;
-
+    while (!sg_call_await(client, MIN(LOOK_MS, sg_clock_timeout_ms(deadline_ms)))) {
         if (sg_clock_timeout_ms(deadline_ms) == 0)
-            return sg_call_abandon(route->client, error);
-        if (!flights->lookout)
-            flights->lookout = sg_worker_new_client(route->worker);
-        sg_client_set_patience(flights->lookout, MIN(LOOK_MS, flights->config->timeout_ms));
-        sg_diagnose_enabled(flights->lookout, sg_target_name(route->target), &found);
-        sg_client_hang_up(flights->lookout);
+            return sg_call_abandon(client, error);
+        Sighting sighting = look_out(flights, error);
 
-        if (g_error_matches(found, SG_HBASE_ERROR, SG_HBASE_ERROR_TABLE)) {
-            g_propagate_error(error, g_steal_pointer(&found));
+        if (*error)
             return FALSE;
-        }
-        if (was_cut_off && !found)
+        if (sighting == OTHER_SERVER || (sighting == SAME_SERVER && was_cut_off))
             deadline_ms = MIN(deadline_ms, sg_clock_boot_ms() + LOOK_MS / 4);
-        was_cut_off |= g_error_matches(found, SG_HBASE_ERROR, SG_HBASE_ERROR_CONNECTION);
+        was_cut_off |= sighting == NO_SERVER;
     }
     return TRUE;
+}
+
+static void learn_pace(SgFlights *flights, gint64 round_trip_ms)
+{
+    flights->round_trip_ms = MIN(round_trip_ms, flights->round_trip_ms + PACE_STEP_MS);
+    if (round_trip_ms < flights->config->timeout_ms / 4)
+        flights->batch_rows = MIN(2 * flights->batch_rows, flights->config->batch_rows);
 }
 
 gboolean sg_flights_land(SgFlights *flights, GError **error)
@@ -144,12 +190,12 @@ gboolean sg_flights_land(SgFlights *flights, GError **error)
     gint64 round_trip_us = g_get_monotonic_time() - oldest->sent_us;
 
     sg_target_confirm(route->target, oldest->batch, oldest->reason);
-    if (oldest->requests > 0)
+    if (oldest->requests > 0) {
         sg_standing_acknowledged(route->standing, sg_client_server(route->client), oldest->requests,
                                  round_trip_us);
+        learn_pace(flights, round_trip_us / 1000);
+    }
     sg_standing_recovered(route->standing);
-    if (round_trip_us / 1000 < timeout_ms / 4)
-        flights->batch_rows = MIN(2 * flights->batch_rows, flights->config->batch_rows);
     settle_oldest(flights);
     return TRUE;
 }
@@ -161,8 +207,7 @@ static gboolean check_table(SgFlights *flights, GError **error)
     while (flights->count > 0)
         if (!sg_flights_land(flights, error))
             return FALSE;
-    gint64 patience_ms =
-        sg_client_set_patience(client, MIN(CHECK_PATIENCE_MS, flights->config->timeout_ms));
+    gint64 patience_ms = hasten(flights, client, CHECK_PATIENCE_MS);
     gboolean sound = sg_target_check(flights->route.target, error);
 
     sg_client_set_patience(client, patience_ms);

@@ -59,6 +59,14 @@ void sg_stream_close(SgStream *stream)
     stream->fd = -1;
 }
 
+void sg_stream_abort(SgStream *stream)
+{
+    if (stream->fd >= 0)
+        setsockopt(stream->fd, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 },
+                   sizeof(struct linger));
+    sg_stream_close(stream);
+}
+
 static gboolean fail_as(SgStreamError code, const GError *cause, const char *cure, GError **error)
 {
     if (g_error_matches(cause, SG_ERROR, SG_ERROR_CANCELLED))

@@ -31,6 +31,9 @@ gboolean sg_stream_open(SgStream *stream, const SgAddress *address, GError **err
 gboolean sg_stream_is_open(const SgStream *stream);
 void sg_stream_close(SgStream *stream);
 
+/* Closes, and discards what is not sent yet: it would clog a slow link, and arrive out of turn. */
+void sg_stream_abort(SgStream *stream);
+
 gboolean sg_stream_send(SgStream *stream, const char *data, gsize bytes, GError **error);
 
 /* At least one byte, or 0 with @error. */

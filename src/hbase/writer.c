@@ -20,7 +20,7 @@ typedef struct {
     gboolean states;
     SgBackoff backoff;
     guint unanswered;   /* greetings in a row */
-    gint64 greeting_ms; /* what the last answered one took; 0 before the first */
+    gint64 greeting_ms; /* what one takes on this link; 0 until the first is answered */
 } Lane;
 
 struct SgWriter {
@@ -45,14 +45,17 @@ static gboolean greet(Lane *lane, GError **error)
 {
     SgClient *client = lane->route.client;
     gint64 timeout_ms = sg_client_config(client)->timeout_ms;
-    guint period = lane->greeting_ms ? 32 : 4;
+    gboolean patient = ++lane->unanswered % (lane->greeting_ms ? 32 : 4) == 0;
     gint64 started_ms = sg_clock_boot_ms();
 
-    if (++lane->unanswered % period != 0)
+    if (!patient)
         sg_client_set_patience(client, MIN(GREETING_MS + 2 * lane->greeting_ms, timeout_ms));
     if (sg_client_greet(client, error)) {
+        gint64 took_ms = sg_clock_boot_ms() - started_ms + 1;
+
         lane->unanswered = 0;
-        lane->greeting_ms = sg_clock_boot_ms() - started_ms + 1;
+        if (patient || !lane->greeting_ms || took_ms < lane->greeting_ms)
+            lane->greeting_ms = took_ms;
     } else {
         sg_client_diagnose(client, sg_target_name(lane->route.target), error);
     }

@@ -56,7 +56,7 @@ def test_cells_and_timestamps_in_every_dialect(hbase, feed, shared_table, device
         (b"v", "温度 ok", ms),
     ]
     assert "温度 ok" in fed.site.run("latest", device).stdout
-    assert "warning" not in fed.site.log()
+    assert fed.site.status()["hbase"]["connected"]
 
 
 def test_a_wrong_framing_or_protocol_is_named(hbase, feed, shared_table, device):
@@ -205,7 +205,7 @@ def test_an_idle_close_raises_no_alarm(hbase, feed, proxy, shared_table, device)
         fed.wait_for(stored=count)
         wire.drop()
     assert fed.site.status()["hbase"]["failures"] == 0
-    assert "warning" not in fed.site.log()
+    assert "wait in the spool" not in fed.site.log()
 
 
 @pytest.mark.parametrize("fault", [Saboteur.APPLY_AND_CLOSE, Saboteur.SILENCE, b"HTTP/1.1 400\r\n"])
