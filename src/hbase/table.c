@@ -32,14 +32,9 @@ void sg_table_info_free(SgTableInfo *table)
     g_free(table);
 }
 
-static const char *without_default_namespace(const char *name)
-{
-    return g_str_has_prefix(name, "default:") ? strchr(name, ':') + 1 : name;
-}
-
 static gboolean is_configured(const SgHbaseConfig *config, const char *name)
 {
-    return g_str_equal(name, without_default_namespace(config->table));
+    return g_str_equal(name, sg_table_short_name(config->table));
 }
 
 static char *state_table_name(const SgHbaseConfig *config, const char *name)
@@ -47,7 +42,7 @@ static char *state_table_name(const SgHbaseConfig *config, const char *name)
     if (!config->state_table)
         return NULL;
     if (is_configured(config, name))
-        return g_strdup(without_default_namespace(config->state_table));
+        return g_strdup(sg_table_short_name(config->state_table));
     return sg_state_table_default(name);
 }
 
@@ -59,7 +54,7 @@ SgTableInfo *sg_table_configured(const SgHbaseConfig *config, SgTableKind kind, 
     if (!name)
         name = readings ? config->table : config->state_table;
     table->kind = kind;
-    table->name = g_strdup(without_default_namespace(name));
+    table->name = g_strdup(sg_table_short_name(name));
     table->family = g_strdup(readings ? config->family : SG_PHOENIX_FAMILY);
     table->partner = readings ? state_table_name(config, table->name) : NULL;
     table->keys = (SgKeyFormat){ config->layout, config->buckets };
