@@ -5,7 +5,6 @@
 #include "core/text.h"
 #include "core/timestamp.h"
 #include "daemon/json.h"
-#include "daemon/sockets.h"
 #include "mqtt/json.h"
 #include "mqtt/payload.h"
 #include "mqtt/survey.h"
@@ -207,7 +206,6 @@ guint sg_probe_mqtt(const SgConfig *config, const GPtrArray *devices, gint64 wai
 
     if (devices->len == 0)
         return 0;
-    sg_socket_prepare_process();
     g_autoptr(GPtrArray) samples = sg_survey(config, devices, wait_ms);
 
     for (guint i = 0; i < samples->len; i++) {

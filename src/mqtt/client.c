@@ -12,6 +12,8 @@
 #include "mqtt/linger.h"
 
 #define ANSWER_MS (15 * SG_SECOND_MS)
+/* The answer to a subscription comes after the backlog. */
+#define SUBSCRIBE_MS (50 * SG_SECOND_MS)
 #define FAREWELL_MS 1500
 #define LINGER_MS (3 * SG_SECOND_MS)
 /* The most that some hosted brokers take in one packet. */
@@ -189,10 +191,11 @@ static gboolean fail_ended(const SgMqtt *mqtt, GError **error)
 
 static gboolean await_answers(SgMqtt *mqtt, gint64 wait_ms, int cancel_fd, GError **error)
 {
+    gint64 deadline_ms = sg_clock_boot_ms() + wait_ms;
     eventfd_t events;
 
     while (mqtt->pending > 0 && !mqtt->ended) {
-        if (!sg_net_wait(mqtt->event_fd, POLLIN, sg_clock_boot_ms() + wait_ms, cancel_fd, error))
+        if (!sg_net_wait(mqtt->event_fd, POLLIN, deadline_ms, cancel_fd, error))
             return FALSE;
         eventfd_read(mqtt->event_fd, &events);
     }
@@ -346,7 +349,7 @@ gboolean sg_mqtt_subscribe(SgMqtt *mqtt, const GPtrArray *filters, const GPtrArr
     }
     if (leaving)
         send_unsubscribes(mqtt, leaving);
-    if (!await_answers(mqtt, ANSWER_MS, mqtt->options.cancel_fd, error))
+    if (!await_answers(mqtt, SUBSCRIBE_MS, mqtt->options.cancel_fd, error))
         return FALSE;
     for (guint i = 0; i < filters->len; i++) {
         if (mqtt->packets[i / FILTERS_PER_PACKET].refused[i % FILTERS_PER_PACKET])

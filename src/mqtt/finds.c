@@ -53,10 +53,11 @@ static gboolean claim(SgFinds *finds, const char *name, const char *id, GError *
 {
     Section *section = g_hash_table_lookup(finds->sections, name);
     const Section *owner = g_hash_table_lookup(finds->owners, id);
-    g_autofree char *stored_id = g_strconcat(finds->config->gateway.device_prefix, id, NULL);
 
     if (!section || g_hash_table_contains(finds->config->devices_by_id, id))
         return FALSE;
+    g_autofree char *stored_id = g_strconcat(finds->config->gateway.device_prefix, id, NULL);
+
     if (!sg_device_id_check(id, error) || !sg_device_id_check(stored_id, error))
         return FALSE;
     if (owner)

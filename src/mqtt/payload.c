@@ -153,7 +153,7 @@ static void keep_if_wanted(const GString *pointer, SgJsonKind kind, const char *
         return;
     *slot = (Slot){ kind == SG_JSON_NULL ? 0 : decoder->serial, kind == SG_JSON_CONTAINER,
                     decoder->texts->len, bytes };
-    g_string_append_len(decoder->texts, text, bytes);
+    memcpy(g_string_set_size(decoder->texts, slot->at + bytes)->str + slot->at, text, bytes);
 }
 
 static gboolean parse(SgDecoder *decoder)

@@ -21,7 +21,9 @@ def d():
 @pytest.fixture
 def site_on(gateway, shared_table):
     """site_on(url, text) gives a gateway that is not started; `text` follows the link's url."""
-    return lambda url, text: gateway(f"[mqtt m]\nurl = {url}\n{text}", table=shared_table, buckets=1)
+    return lambda url, text: gateway(
+        f"[mqtt m]\nurl = {url}\n{text}", table=shared_table, buckets=1
+    )
 
 
 def device(name, topic=None, *keys):

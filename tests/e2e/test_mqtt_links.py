@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import socket
 import threading
 from pathlib import Path
@@ -158,6 +159,29 @@ def test_an_old_broker_is_spoken_to_in_its_version(broker, site_with, cleanup):
     site = start(site_with(section(f"mqtt://127.0.0.1:{door.getsockname()[1]}")))
     assert_flows(site, broker.publisher())
     assert f"as saltgate-{site.name}-m (p2," in broker.log()
+
+
+def test_a_broker_with_persistence_keeps_the_session_over_its_restart(mosquitto, site_with):
+    broker = mosquitto("persistence true")
+    site = start(site_with(section(broker.url)))
+    site.stop()
+    broker.publisher().publish("t", {"n": 1})
+    broker.stop()
+    broker.start()
+    site.start().wait_stored(1)
+
+
+@pytest.mark.long
+def test_a_hung_callback_makes_health_fail(broker, site_with):
+    wildcard = "[devices w]\nlink = m\ntopic = w/{device}\npoint.n = json /n\n"
+    site = start(site_with(section(broker.url) + wildcard))
+    # Remembering a new device now blocks, as on a disk that hangs.
+    os.mkfifo(site.spool_dir / "mqtt-devices")
+    broker.publisher().publish(f"w/{unique('d')}", {"n": 1})
+    wait_until(lambda: site.status()["health"] == "failing")
+    assert "mqtt m" in site.run("health", code=2).stdout
+    (site.spool_dir / "mqtt-devices").read_text()
+    wait_until(lambda: site.status()["health"] == "ok")
 
 
 @pytest.mark.long
