@@ -5,6 +5,8 @@
 
 /* A step of more than this starts a span of its own. */
 #define FAR_MS (2 * SG_HOUR_MS)
+/* How far a key may lie from the clock that it was given by. */
+#define SPREAD_MS (10 * SG_SECOND_MS)
 /* Two clocks are never read at quite the same instant. */
 #define JITTER_MS 5
 /* A time that is this near to the true one came from a clock that was right. */
@@ -16,7 +18,7 @@ typedef struct {
     gint64 arrival_key_ms;
     gint64 own_time_ms;
     /* Of its last poll. */
-    gint64 tick_ms, boot_ms, poll_key_ms, steps;
+    gint64 tick_ms, steps;
     gboolean late;
 } Device;
 
@@ -25,6 +27,7 @@ struct SgDating {
     GHashTable *devices; /* by id */
     guint era;           /* counts the changes of span */
     gint64 era_floors_ms[SG_DATING_FLOORS];
+    gint64 live_tick_ms; /* last_tick_ms, but for the ticks that were dated late since */
     gint64 own_time_ms;
 };
 
@@ -32,6 +35,26 @@ gboolean sg_now_is_set(const SgNow *now, gint64 clock_wait_ms)
 {
     return now->wall_ms >= SG_CLOCK_SET_MS && now->wall_ms <= SG_CLOCK_MAX_MS &&
            (now->vouched || now->boot_ms >= clock_wait_ms);
+}
+
+static gint64 true_time(const SgReading *reading, const SgNow *now)
+{
+    return reading->boot_ms + now->wall_ms - now->boot_ms;
+}
+
+static gboolean is_near(gint64 time_ms, gint64 to_ms)
+{
+    return time_ms > to_ms - AGREEMENT_MS && time_ms < to_ms + AGREEMENT_MS;
+}
+
+gboolean sg_now_agrees(const SgNow *now, const SgReading *reading)
+{
+    return is_near(reading->time_ms, true_time(reading, now));
+}
+
+gboolean sg_now_has_stepped(const SgNow *now, const SgNow *before)
+{
+    return !is_near(now->wall_ms - now->boot_ms, before->wall_ms - before->boot_ms);
 }
 
 SgDating *sg_dating_new(void)
@@ -63,13 +86,23 @@ static gint64 *high_water(SgDating *dating)
 static void begin_era(SgDating *dating)
 {
     memcpy(dating->era_floors_ms, dating->state.floors_ms, sizeof dating->era_floors_ms);
+    dating->live_tick_ms = dating->state.last_tick_ms;
     dating->era++;
+}
+
+static void step_back(SgDating *dating)
+{
+    dating->state.steps++;
+    dating->state.shadow_ms = *high_water(dating);
+    dating->state.last_tick_ms = dating->live_tick_ms = 0;
 }
 
 /* Any key up to @used_ms may have been given out, and none just after. */
 static void assume_used(SgDating *dating, gint64 used_ms)
 {
-    dating->state.last_tick_ms = dating->state.shadow_ms = used_ms;
+    dating->state.steps += used_ms > 0;
+    dating->state.shadow_ms = used_ms;
+    dating->state.last_tick_ms = 0;
     for (guint i = 0; i < SG_DATING_FLOORS; i++)
         dating->state.floors_ms[i] = used_ms;
     begin_era(dating);
@@ -137,7 +170,8 @@ static void enter_span(SgDating *dating, gint64 time_ms)
     }
     state->spans[i].from_ms = MIN(state->spans[i].from_ms, time_ms);
     state->spans[i].to_ms = MAX(state->spans[i].to_ms, time_ms);
-    while (i + 1 < state->n_spans && state->spans[i].to_ms >= state->spans[i + 1].from_ms) {
+    while (i + 1 < state->n_spans &&
+           state->spans[i].to_ms + SPREAD_MS >= state->spans[i + 1].from_ms) {
         join_with_next(state, i);
         assume_used(dating, state->spans[i].to_ms);
     }
@@ -160,31 +194,14 @@ static Device *find_device(SgDating *dating, const char *id)
     return device;
 }
 
-static void note_use(SgDating *dating, gint64 time_ms, gint64 now_ms)
-{
-    /* A time from before a far step back belongs to the span that was left. */
-    if (time_ms <= MAX(now_ms, *high_water(dating)) + FAR_MS)
-        *high_water(dating) = MAX(*high_water(dating), time_ms);
-}
-
-static gint64 date_arrival(SgDating *dating, Device *device, gint64 time_ms, gint64 now_ms)
+static gint64 date_arrival(SgDating *dating, Device *device, gint64 time_ms)
 {
     gint64 *floor_ms = &dating->state.floors_ms[device->floor];
 
-    /* It arrived just before a far step back, and must not drag the next ones after it. */
-    if (time_ms > now_ms + FAR_MS)
-        time_ms = now_ms;
     device->arrival_key_ms = MAX(time_ms, device->arrival_key_ms + 1);
     *floor_ms = MAX(*floor_ms, device->arrival_key_ms);
-    note_use(dating, device->arrival_key_ms, now_ms);
+    *high_water(dating) = MAX(*high_water(dating), device->arrival_key_ms);
     return device->arrival_key_ms;
-}
-
-static void step_back(SgDating *dating)
-{
-    dating->state.steps++;
-    dating->state.shadow_ms = *high_water(dating);
-    dating->state.last_tick_ms = 0;
 }
 
 /* Stays short of the next tick. */
@@ -193,54 +210,54 @@ static gint64 step_offset(gint64 steps, gint64 interval_ms)
     return steps > 0 && interval_ms > 1 ? (steps - 1) % (interval_ms - 1) + 1 : steps;
 }
 
-static gint64 key_tick(SgDating *dating, Device *device, const SgReading *reading, gint64 tick_ms,
-                       gint64 steps)
-{
-    gboolean shadowed = tick_ms <= dating->state.shadow_ms;
-
-    device->tick_ms = tick_ms;
-    device->boot_ms = reading->boot_ms;
-    device->steps = steps;
-    device->poll_key_ms =
-        tick_ms + (shadowed ? step_offset(steps, reading->schema->interval_ms) : 0);
-    return device->poll_key_ms;
-}
-
-static gint64 date_poll(SgDating *dating, Device *device, const SgReading *reading,
-                        const SgNow *now)
+static gint64 key_tick(SgDating *dating, Device *device, const SgReading *reading, gint64 tick_ms)
 {
     SgDatingState *state = &dating->state;
+
+    device->tick_ms = tick_ms;
+    device->steps = state->steps;
+    *high_water(dating) = MAX(*high_water(dating), tick_ms);
+    if (tick_ms > state->last_tick_ms) {
+        state->last_tick_ms = tick_ms;
+        state->last_tick_boot_ms = MAX(reading->boot_ms, 0);
+    }
+    if (tick_ms > state->shadow_ms)
+        return tick_ms;
+    return tick_ms + step_offset(state->steps, reading->schema->interval_ms);
+}
+
+/* Ticks of different links come in any order, and a link that was set up anew may poll its last
+ * tick again. So it takes the clock itself, or a device's own ticks, to show a step. */
+static gboolean shows_step(const SgDatingState *state, const Device *device,
+                           const SgReading *reading, gint64 wall_ms)
+{
     gint64 tick_ms = reading->time_ms;
-    gboolean again = tick_ms <= device->tick_ms && device->steps == state->steps;
 
-    if (again && device->late && tick_ms == device->tick_ms)
-        return ++device->poll_key_ms;
-    /* The same tick, polled at the same time, is no step: a link was set up anew. */
-    if (now->wall_ms < state->last_tick_ms ||
-        (again && (tick_ms < device->tick_ms ||
-                   reading->boot_ms - device->boot_ms > reading->schema->interval_ms / 2)))
-        step_back(dating);
-    device->late = FALSE;
-    note_use(dating, tick_ms, now->wall_ms);
-    state->last_tick_ms = MAX(state->last_tick_ms, MIN(tick_ms, now->wall_ms));
-    if (tick_ms <= now->wall_ms + MAX(0, reading->boot_ms - now->boot_ms) + AGREEMENT_MS)
-        return key_tick(dating, device, reading, tick_ms, state->steps);
-
-    /* A tick in the future was polled before the step, and will come again. */
-    gint64 key_ms = key_tick(dating, device, reading, tick_ms, MAX(0, state->steps - 1));
-
-    state->shadow_ms = *high_water(dating);
-    return key_ms;
+    if (device->steps == state->steps &&
+        (tick_ms < device->tick_ms || (tick_ms == device->tick_ms && device->late)))
+        return TRUE;
+    if (tick_ms == state->last_tick_ms)
+        return !is_near(reading->boot_ms, state->last_tick_boot_ms);
+    return tick_ms < state->last_tick_ms && wall_ms + JITTER_MS < state->last_tick_ms;
 }
 
 gint64 sg_dating_date(SgDating *dating, const SgReading *reading, const SgNow *now)
 {
+    /* A reading may be younger than @now. */
+    gint64 wall_ms = MAX(now->wall_ms, true_time(reading, now));
+
     enter_span(dating, now->wall_ms);
     Device *device = find_device(dating, reading->schema->device);
 
-    if (reading->kind == SG_READING_POLL)
-        return date_poll(dating, device, reading, now);
-    return date_arrival(dating, device, reading->time_ms, now->wall_ms);
+    if (reading->kind != SG_READING_POLL)
+        return date_arrival(dating, device, reading->time_ms);
+    if (shows_step(&dating->state, device, reading, wall_ms))
+        step_back(dating);
+    gint64 key_ms = key_tick(dating, device, reading, reading->time_ms);
+
+    device->late = FALSE;
+    dating->live_tick_ms = dating->state.last_tick_ms;
+    return key_ms;
 }
 
 static gint64 date_late_poll(SgDating *dating, Device *device, const SgReading *reading,
@@ -249,26 +266,21 @@ static gint64 date_late_poll(SgDating *dating, Device *device, const SgReading *
     gint64 interval_ms = MAX(reading->schema->interval_ms, 1);
     gint64 tick_ms = sg_clock_align(true_ms, interval_ms);
 
-    if (device->late && tick_ms <= device->tick_ms) {
-        if (device->tick_ms + interval_ms > true_ms + JITTER_MS)
-            return ++device->poll_key_ms;
-        tick_ms = device->tick_ms + interval_ms;
-    }
-    if (tick_ms <= dating->state.last_tick_ms)
+    if (tick_ms == device->tick_ms && tick_ms + interval_ms <= true_ms + JITTER_MS)
+        tick_ms += interval_ms;
+    if (tick_ms <= dating->live_tick_ms ||
+        (tick_ms <= device->tick_ms && device->steps == dating->state.steps))
         step_back(dating);
     device->late = TRUE;
-    note_use(dating, tick_ms, true_ms);
-    return key_tick(dating, device, reading, tick_ms, dating->state.steps);
+    return key_tick(dating, device, reading, tick_ms);
 }
 
 gint64 sg_dating_date_late(SgDating *dating, const SgReading *reading, const SgNow *now)
 {
     if (reading->boot_ms < 0 || reading->boot_ms > now->boot_ms + FAR_MS)
         return 0;
-    gint64 true_ms = reading->boot_ms + now->wall_ms - now->boot_ms;
+    gint64 true_ms = sg_now_agrees(now, reading) ? reading->time_ms : true_time(reading, now);
 
-    if (reading->time_ms > true_ms - AGREEMENT_MS && reading->time_ms < true_ms + AGREEMENT_MS)
-        true_ms = reading->time_ms;
     if (true_ms < SG_CLOCK_SET_MS)
         return 0;
     enter_span(dating, true_ms);
@@ -276,7 +288,7 @@ gint64 sg_dating_date_late(SgDating *dating, const SgReading *reading, const SgN
 
     if (reading->kind == SG_READING_POLL)
         return date_late_poll(dating, device, reading, true_ms);
-    return date_arrival(dating, device, true_ms, true_ms);
+    return date_arrival(dating, device, true_ms);
 }
 
 gboolean sg_dating_is_repeat(SgDating *dating, const SgReading *reading)

@@ -16,6 +16,11 @@ typedef struct {
 
 gboolean sg_now_is_set(const SgNow *now, gint64 clock_wait_ms);
 
+gboolean sg_now_has_stepped(const SgNow *now, const SgNow *before);
+
+/* Whether the wall clock has not stepped since it gave @reading its time. */
+gboolean sg_now_agrees(const SgNow *now, const SgReading *reading);
+
 #define SG_DATING_SPANS 4
 #define SG_DATING_FLOORS 32
 
@@ -30,6 +35,7 @@ typedef struct {
     gint64 steps;        /* backward, so far */
     gint64 shadow_ms;    /* the high-water time at the latest of them */
     gint64 last_tick_ms; /* the latest since then */
+    gint64 last_tick_boot_ms;
     /* The last key of a message without a time, over the devices whose ids share a hash. */
     gint64 floors_ms[SG_DATING_FLOORS];
 } SgDatingState;
@@ -48,8 +54,8 @@ void sg_dating_restore(SgDating *dating, const SgDatingState *state, gint64 doub
 /* The time to store a poll or an arrival under. The clock must be set. */
 gint64 sg_dating_date(SgDating *dating, const SgReading *reading, const SgNow *now);
 
-/* Likewise for one that was taken in this boot before the clock was set; 0 if it has no true time.
- * They must come in order, and before those taken since. */
+/* Likewise for one that was taken in this boot before the clock was set or stepped; 0 if it has no
+ * true time. They must come in order, and before those taken since. */
 gint64 sg_dating_date_late(SgDating *dating, const SgReading *reading, const SgNow *now);
 
 /* Whether an earlier message may have the key of this one, which has a time of its own. */

@@ -43,21 +43,27 @@ static gboolean date_late(SgQueue *queue, SgSpoolRecord *record)
     return TRUE;
 }
 
+/* It was under way while the clock was set or stepped. */
+static gboolean has_stale_time(const SgQueue *queue, const SgReading *reading)
+{
+    return reading->time_ms < SG_CLOCK_SET_MS || reading->time_ms > SG_CLOCK_MAX_MS ||
+           (reading->boot_ms <= queue->stepped_ms + SG_SECOND_MS &&
+            !sg_now_agrees(&queue->now, reading));
+}
+
 void sg_queue_date(SgQueue *queue, SgSlot *slot)
 {
     SgSpoolRecord *record = &slot->record;
     SgReading *reading = &record->reading;
     SgSlotState state = SG_SLOT_WAITING;
 
-    if (reading->kind == SG_READING_TIMED) {
-        record->repeat = sg_dating_is_repeat(queue->dating, reading);
-    } else if (reading->kind == SG_READING_STATE) {
-        /* The daemon opens no window before the clock is set. */
+    if (reading->kind == SG_READING_TIMED || reading->kind == SG_READING_STATE) {
+        record->repeat =
+            reading->kind == SG_READING_TIMED && sg_dating_is_repeat(queue->dating, reading);
     } else if (!clock_is_set(queue) || is_holding(queue)) {
         record->boot_id = queue->now.boot_id;
         state = SG_SLOT_HELD;
-    } else if (reading->time_ms < SG_CLOCK_SET_MS || reading->time_ms > SG_CLOCK_MAX_MS ||
-               reading->boot_ms <= queue->unset_ms + SG_SECOND_MS) {
+    } else if (has_stale_time(queue, reading)) {
         record->boot_id = queue->now.boot_id;
         state = date_late(queue, record) ? SG_SLOT_WAITING : SG_SLOT_DONE;
     } else {

@@ -40,7 +40,7 @@ gboolean sg_spool_inspect(SgIo *io, SgSpoolVisit visit, void *data, SgSpoolTotal
 {
     const SgGatewayConfig unbounded = { .spool_max_bytes = G_MAXINT64 };
     const Visitor visitor = { visit, data };
-    const SgNow now = { 0 };
+    const SgNow now = { .boot_id = G_MAXUINT64 };
     g_auto(SgSpool) spool = { 0 };
     SgSpoolFindings findings;
     gboolean lasting;

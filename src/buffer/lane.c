@@ -98,29 +98,32 @@ static void add_segment(SgLane *lane, SgSegment *segment)
     lane->bytes += in_blocks(segment->file_bytes);
 }
 
-/* What the next file's name or the checkpoint says of @segment, or -1. */
-static gint64 rows_written(const SgLane *lane, const SgSegment *segment, const char *next_name,
-                           const SgLaneMarks *marks)
+/* The next file's name, if there is one, says more than the checkpoint. */
+static SgHearsay ask_around(const SgLane *lane, const SgSegment *segment, const char *next_name,
+                            const SgLaneMarks *marks, gboolean exact)
 {
-    guint64 rows = marks->end.salt == segment->salt ? (guint64)marks->end.rows : G_MAXUINT64;
+    guint64 rows = marks->end.salt == segment->salt ? marks->end.rows : 0;
     SgSegment next;
 
-    if (next_name && sg_segment_init_from_name(&next, lane->name, next_name))
+    if (next_name && sg_segment_init_from_name(&next, lane->name, next_name)) {
         rows = next.number - segment->number - 1;
-    return rows <= G_MAXINT32 ? (gint64)rows : -1;
+        exact = TRUE;
+    }
+    return rows <= G_MAXINT32 ? (SgHearsay){ rows, exact } : (SgHearsay){ 0 };
 }
 
-gboolean sg_lane_load(SgLane *lane, GStrv names, const SgLaneMarks *marks, const char **culprit)
+gboolean sg_lane_load(SgLane *lane, GStrv names, const SgLaneMarks *marks, gboolean exact,
+                      const char **culprit)
 {
     for (; *names; names++) {
         SgSegment segment;
 
         if (!sg_segment_init_from_name(&segment, lane->name, *names))
             continue;
-        gint64 known_rows = rows_written(lane, &segment, names[1], marks);
+        SgHearsay hearsay = ask_around(lane, &segment, names[1], marks, exact);
 
         *culprit = *names;
-        if (!sg_segment_load(&segment, lane->io, known_rows, lane->skip_unreadable))
+        if (!sg_segment_load(&segment, lane->io, hearsay, lane->skip_unreadable))
             return FALSE;
         add_segment(lane, &segment);
         if (marks->cursor.salt == segment.salt)

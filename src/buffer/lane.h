@@ -47,9 +47,10 @@ typedef struct {
 void sg_lane_init(SgLane *lane, SgIo *io, const char *name);
 void sg_lane_clear(SgLane *lane);
 
-/* Takes in the segments among the sorted @names. It changes nothing on disk. On failure,
- * *@culprit is one of @names. */
-gboolean sg_lane_load(SgLane *lane, GStrv names, const SgLaneMarks *marks, const char **culprit);
+/* Takes in the segments among the sorted @names; the @marks are @exact unless the power may have
+ * failed since. It changes nothing on disk. On failure, *@culprit is one of @names. */
+gboolean sg_lane_load(SgLane *lane, GStrv names, const SgLaneMarks *marks, gboolean exact,
+                      const char **culprit);
 
 /* Seals what a crash left open, and dates the loaded rows by their segments' ages. */
 void sg_lane_adopt(SgLane *lane, gint64 wall_ms, gint64 boot_ms);

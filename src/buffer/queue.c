@@ -41,9 +41,9 @@ void sg_queue_begin(SgQueue *queue, const SgNow *now)
 {
     SgSlot *first = sg_ring_collect(queue->ring);
 
+    if (sg_now_has_stepped(now, &queue->now))
+        queue->stepped_ms = now->boot_ms;
     queue->now = *now;
-    if (!sg_now_is_set(now, queue->clock_wait_ms))
-        queue->unset_ms = now->boot_ms;
     queue->unjournalled = queue->unjournalled ? queue->unjournalled : first;
     queue->unspilled = queue->unspilled ? queue->unspilled : first;
     queue->unsettled_reading = queue->unsettled_reading ? queue->unsettled_reading : first;
@@ -207,7 +207,8 @@ SgQueue *sg_queue_open(const SgGatewayConfig *config, SgIo *io, const SgNow *now
     queue->ring = sg_ring_new();
     queue->dating = sg_dating_new();
     queue->seen_serial = 1;
-    queue->unset_ms = G_MININT64 / 2;
+    queue->stepped_ms = G_MININT64 / 2;
+    queue->now = *now;
     queue->sync_due_ms = G_MAXINT64;
     queue->minute_due_ms = now->boot_ms + SG_MINUTE_MS;
     g_mutex_init(&queue->published_lock);
@@ -243,7 +244,7 @@ void sg_queue_stop(SgQueue *queue, const SgNow *now)
     if (stranded > 0)
         sg_log(SG_LOG_ERROR, NULL, "%" G_GUINT64_FORMAT " rows in memory are dropped: %s", stranded,
                *spool->problem ? spool->problem : "the spool is full");
-    sg_spool_trim(spool, TRUE);
+    sg_spool_sweep(spool);
     sg_spool_seal(spool);
     queue->stopped = TRUE;
     sg_queue_end(queue);
@@ -292,7 +293,7 @@ static void pass_minute(SgQueue *queue)
             memcmp(cursor, &queue->synced.lanes[id].cursor, sizeof *cursor) != 0)
             queue->checkpoint_due = TRUE;
     }
-    sg_spool_trim(&queue->spool, TRUE);
+    sg_spool_sweep(&queue->spool);
     queue->minute_due_ms = queue->now.boot_ms + SG_MINUTE_MS;
 }
 

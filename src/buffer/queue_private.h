@@ -57,7 +57,7 @@ struct SgQueue {
     SgOutlet outlets[2];
     guint n_held, n_early;
 
-    gint64 unset_ms; /* when the clock was last seen so */
+    gint64 stepped_ms; /* when the clock was last found to have stepped */
     gboolean held_is_ours;
     /* Slots before @late_end_serial stand for held ones from @late_serial on. */
     guint64 late_serial, late_end_serial;

@@ -30,7 +30,7 @@ void sg_summary_note(SgSummary *summary, const SgReading *reading)
         summary->own_time_ms = MAX(summary->own_time_ms, reading->time_ms);
 }
 
-static gboolean summarise(SgSegment *segment, SgScanner *scanner, gint64 known_rows)
+static gboolean summarise(SgSegment *segment, SgScanner *scanner, SgHearsay hearsay)
 {
     g_autoptr(GString) cells = g_string_new(NULL);
     SgSummary *summary = &segment->summary;
@@ -44,7 +44,7 @@ static gboolean summarise(SgSegment *segment, SgScanner *scanner, gint64 known_r
         g_string_truncate(cells, 0);
     }
     summary->end = sg_scanner_intact_end(scanner, &damage_follows);
-    summary->rows = known_rows >= 0 ? MAX(next, known_rows) : next + (damage_follows ? 1 : 0);
+    summary->rows = MAX(hearsay.rows, next + (damage_follows && !hearsay.exact ? 1 : 0));
     return result == SG_SCAN_END;
 }
 
@@ -54,7 +54,7 @@ static gboolean is_final(const SgSummary *summary)
            summary->rows <= G_MAXINT32;
 }
 
-static gboolean load_open(SgSegment *segment, SgIo *io, int fd, gint64 known_rows,
+static gboolean load_open(SgSegment *segment, SgIo *io, int fd, SgHearsay hearsay,
                           gboolean skip_unreadable)
 {
     guint8 header[SG_SEGMENT_START] = { 0 };
@@ -78,13 +78,13 @@ static gboolean load_open(SgSegment *segment, SgIo *io, int fd, gint64 known_row
         sg_scanner_new(io, fd, segment->salt, SG_SEGMENT_START, segment->file_bytes);
 
     sg_scanner_skip_unreadable(scanner, skip_unreadable);
-    return summarise(segment, scanner, known_rows);
+    return summarise(segment, scanner, hearsay);
 }
 
-gboolean sg_segment_load(SgSegment *segment, SgIo *io, gint64 known_rows, gboolean skip_unreadable)
+gboolean sg_segment_load(SgSegment *segment, SgIo *io, SgHearsay hearsay, gboolean skip_unreadable)
 {
     int fd = io->open(io, segment->name, O_RDONLY);
-    gboolean loaded = fd >= 0 && load_open(segment, io, fd, known_rows, skip_unreadable);
+    gboolean loaded = fd >= 0 && load_open(segment, io, fd, hearsay, skip_unreadable);
 
     sg_io_close(io, &fd);
     return loaded;

@@ -31,9 +31,15 @@ void sg_segment_init(SgSegment *segment, const char *lane, guint64 number, guint
 /* FALSE if @name is not that of a segment of @lane. */
 gboolean sg_segment_init_from_name(SgSegment *segment, const char *lane, const char *name);
 
-/* Reads the summary, or makes one by reading the rows. @known_rows, unless -1, were written at
- * least. EPROTO means a newer format. It changes nothing on disk. */
-gboolean sg_segment_load(SgSegment *segment, SgIo *io, gint64 known_rows, gboolean skip_unreadable);
+/* What is known of a segment from elsewhere. */
+typedef struct {
+    gint64 rows;    /* were written at least */
+    gboolean exact; /* a torn frame after them is no loss */
+} SgHearsay;
+
+/* Reads the summary, or makes one by reading the rows. EPROTO means a newer format. It changes
+ * nothing on disk. */
+gboolean sg_segment_load(SgSegment *segment, SgIo *io, SgHearsay hearsay, gboolean skip_unreadable);
 
 /* Returns a descriptor for writing, or -1. */
 int sg_segment_create(const SgSegment *segment, SgIo *io);

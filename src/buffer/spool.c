@@ -130,7 +130,9 @@ static gboolean take_stock(SgSpool *spool, GStrv names, SgSpoolFindings *finding
         SgLane *lane = &spool->lanes[id];
 
         lane->skip_unreadable = spool->skip_unreadable;
-        if (!sg_lane_load(lane, names, &findings->checkpoint.lanes[id], culprit))
+        if (!sg_lane_load(lane, names, &findings->checkpoint.lanes[id],
+                          findings->checkpoint.running_boot_id == (gint64)spool->now->boot_id,
+                          culprit))
             return FALSE;
     }
     findings->lost = 0;
@@ -318,9 +320,19 @@ gboolean sg_spool_lend_next(SgSpool *spool, SgLaneId id, SgSpoolRecord *record, 
 void sg_spool_trim(SgSpool *spool, gboolean open_too)
 {
     for (guint id = 0; id < SG_LANES; id++) {
+        guint segments = spool->lanes[id].segments->len;
+
         if (!sg_lane_trim(&spool->lanes[id], open_too))
             sg_spool_fail(spool, "delete from");
+        spool->deleted |= spool->lanes[id].segments->len < segments;
     }
+}
+
+void sg_spool_sweep(SgSpool *spool)
+{
+    sg_spool_trim(spool, TRUE);
+    if (spool->deleted && spool->io->sync_dir(spool->io))
+        spool->deleted = FALSE;
 }
 
 void sg_spool_seal(SgSpool *spool)

@@ -15,6 +15,7 @@ typedef struct {
     const SgNow *now;
 
     gboolean loaded;
+    gboolean deleted; /* a segment, since the directory was synced */
     SgLane lanes[SG_LANES];
     SgTail *tail;
     gint64 full_at_bytes[SG_LANES]; /* a lane was refused at this use; 0 if not */
@@ -69,6 +70,9 @@ gboolean sg_spool_lend_next(SgSpool *spool, SgLaneId id, SgSpoolRecord *record, 
 /* As sg_lane_trim() and sg_lane_seal(), for every lane. */
 void sg_spool_trim(SgSpool *spool, gboolean open_too);
 void sg_spool_seal(SgSpool *spool);
+
+/* Deletes all that is settled, so that no power cut brings it back. */
+void sg_spool_sweep(SgSpool *spool);
 
 gint64 sg_spool_bytes(const SgSpool *spool);
 
