@@ -50,6 +50,17 @@ def hbase(tmp_path_factory):
         instance.drop_tables()
 
 
+@pytest.fixture
+def private_hbase(tmp_path, cleanup):
+    """An HBase that no other test uses, for commands that act on every table of a cluster."""
+    directory = tmp_path / "hbase"
+    cleanup.callback(tool, "down", "--dir", directory)
+    tool("up", "--dir", directory, "--port", "free")
+    instance = HBase(directory, tmp_path)
+    cleanup.callback(instance.close)
+    return instance
+
+
 @pytest.fixture(scope="session")
 def shared_table(hbase):
     """A table that exists already, for `gateway(..., table=shared_table)`.

@@ -153,7 +153,7 @@ def test_make_install_from_a_clone_runs_the_main_job(debian, site):
 def stop_one_thread(pid, name):
     """Stops a thread as a debugger would, and returns its id. It stays so until it is killed."""
     threads = {(t / "comm").read_text().strip(): t for t in Path(f"/proc/{pid}/task").iterdir()}
-    thread = next(int(path.name) for comm, path in threads.items() if name in comm)
+    thread = next(int(path.name) for comm, path in threads.items() if comm == name)
     libc = ctypes.CDLL(None, use_errno=True)
     for request in (PTRACE_SEIZE, PTRACE_INTERRUPT):
         assert libc.ptrace(request, thread, None, None) == 0, os.strerror(ctypes.get_errno())
@@ -240,7 +240,7 @@ def test_serial_ports_and_credentials_work_in_the_sandbox(
         [mqtt locked]
         url = {broker.url}
         username = gateway
-        password_file = /run/credentials/{SERVICE}/mqtt
+        password_file = $CREDENTIALS_DIRECTORY/mqtt
         [device socket]
         link = locked
         topic = plug
@@ -263,24 +263,24 @@ def test_serial_ports_and_credentials_work_in_the_sandbox(
         assert "s3cret" not in journal(root)
 
 
-def test_the_retention_service_purges_only_when_told_what_to_keep(installed, site, hbase):
-    root = installed
-    root.write(CONFIG, site.text)
+def test_the_retention_service_purges_only_when_told_what_to_keep(installed, private_hbase):
+    root, hbase = installed, private_hbase
+    root.write(CONFIG, f"[hbase]\nservers = {hbase.address}\ntable = iot\n")
     root.run("saltgate table create")
     old, new = (row_key("room", int(time.time() - days * 86400) * 1000) for days in (40, 20))
-    hbase.put(site.table, {key: {"deviceid": "room", "t": "1"} for key in (old, new)})
-    trial = hbase.new_table()
-    root.run(f"saltgate table create --table {trial} --expires {int(time.time() + 5) * 1000}")
-    time.sleep(5)
+    hbase.put("iot", {key: {"deviceid": "room", "t": "1"} for key in (old, new)})
+    due = int(time.time() + 20)
+    root.run(f"saltgate table create --table trial --expires {due * 1000}")
+    wait_until(lambda: time.time() > due, "the trial to end")
     with root.booted():
         root.run("systemctl start saltgate-retention")
-        assert not hbase.exists(trial)
-        assert list(hbase.rows(site.table)) == [old, new]
+        assert not hbase.exists("trial")
+        assert list(hbase.rows("iot")) == [old, new]
 
         drop_in = "/etc/systemd/system/saltgate-retention.service.d/override.conf"
         root.write(drop_in, "[Service]\nEnvironment=KEEP=30d\n")
         root.run("systemctl daemon-reload; systemctl start saltgate-retention")
-        assert list(hbase.rows(site.table)) == [new]
+        assert list(hbase.rows("iot")) == [new]
 
 
 def test_armhf_passes_the_unit_tests_and_shares_spool_files(debian, gateway, modbus, proxy, hbase):

@@ -68,7 +68,7 @@ def test_the_default_configuration_is_valid_with_its_examples_and_profiles(prefi
         (config.parent / "conf.d" / profile.name).symlink_to(profile)
     examples = config.with_name("examples.conf")
     examples.write_text(re.sub(r"(?m)^; (\[|[a-z.]+ = )", r"\1", config.read_text()))
-    assert "room-01" in saltgate("-c", examples, "check-config").stdout
+    assert re.match("ok: 1 device.* 1 wildcard", saltgate("-c", examples, "check-config").stdout)
 
 
 def test_the_units_are_valid_and_the_gateway_is_hardened(prefix):

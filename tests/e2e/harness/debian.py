@@ -99,6 +99,8 @@ class DebianRoot:
             wait_until(lambda: self.unit("basic.target", "ActiveState") == "active", "the boot")
             yield self
         finally:
+            if self._init:
+                print(self.run("journalctl --no-pager --lines 60", code=None))
             os.kill(self._init or outer.pid, signal.SIGKILL)
             outer.wait()
             self._init = None
