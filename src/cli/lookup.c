@@ -142,12 +142,13 @@ gboolean sg_lookup_open(SgLookup *lookup, SgCli *cli, SgTableKind kind, GError *
     if (!lookup->config)
         return FALSE;
     choose_devices(lookup);
-    query->client = sg_client_new(&lookup->config->hbase, -1);
+    query->config = &lookup->config->hbase;
+    query->client = sg_client_new(query->config, -1);
     query->progress = show_progress;
     query->progress_data = lookup->progress = sg_progress_new("reading");
     query->table = kind == SG_STATE_TABLE ? open_state_table(lookup, error)
-                                          : sg_query_open(query->client, &lookup->config->hbase,
-                                                          kind, lookup->table_name, error);
+                                          : sg_query_open(query->client, query->config, kind,
+                                                          lookup->table_name, error);
     return query->table != NULL;
 }
 

@@ -1,7 +1,6 @@
 #include "hbase/key.h"
 
 #define BUCKET_DIGITS 2
-#define TIME_DIGITS 13
 
 static void append_digits(GString *out, guint64 value, gsize digits)
 {
@@ -21,7 +20,7 @@ void sg_key_append(GString *out, SgLayout layout, guint bucket, const char *devi
         g_string_append(out, device);
         g_string_append_c(out, '.');
     }
-    append_digits(out, MAX(time_ms, 0), TIME_DIGITS);
+    append_digits(out, MAX(time_ms, 0), SG_KEY_TIME_DIGITS);
     if (layout == SG_LAYOUT_TIME_FIRST) {
         g_string_append_c(out, '.');
         g_string_append(out, device);
@@ -43,15 +42,15 @@ static gint64 parse_digits(const char *text, gsize digits)
 
 gboolean sg_key_parse(SgLayout layout, const char *key, gsize bytes, SgKeyParts *parts)
 {
-    const gsize fixed_bytes = BUCKET_DIGITS + 1 + TIME_DIGITS + 1;
+    const gsize fixed_bytes = BUCKET_DIGITS + 1 + SG_KEY_TIME_DIGITS + 1;
 
     if (bytes <= fixed_bytes || key[BUCKET_DIGITS] != '.')
         return FALSE;
     const char *first = key + BUCKET_DIGITS + 1;
     gboolean time_first = layout == SG_LAYOUT_TIME_FIRST;
-    const char *dot = first + (time_first ? TIME_DIGITS : bytes - fixed_bytes);
+    const char *dot = first + (time_first ? SG_KEY_TIME_DIGITS : bytes - fixed_bytes);
     gint64 bucket = parse_digits(key, BUCKET_DIGITS);
-    gint64 time_ms = parse_digits(time_first ? first : dot + 1, TIME_DIGITS);
+    gint64 time_ms = parse_digits(time_first ? first : dot + 1, SG_KEY_TIME_DIGITS);
 
     if (*dot != '.' || bucket < 0 || time_ms < 0)
         return FALSE;

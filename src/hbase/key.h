@@ -9,6 +9,7 @@ typedef struct {
 } SgKeyFormat;
 
 /* Keys sort by time only while it has 13 digits. */
+#define SG_KEY_TIME_DIGITS 13
 #define SG_KEY_MIN_MS G_GINT64_CONSTANT(1000000000000)
 #define SG_KEY_MAX_MS G_GINT64_CONSTANT(9999999999999)
 

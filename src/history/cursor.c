@@ -11,10 +11,11 @@
 #define ATTEMPTS_MIN 3
 
 #define BUCKET_BYTES 3
-#define TIME_DIGITS 13
 #define FIRST_SPAN_MS (15 * SG_MINUTE_MS)
 #define QUICK_MS 150
 #define SLOW_MS 1000
+#define SPLITS_MAX 16 /* before a page is measured again */
+#define SPLIT_FILL 0.95
 
 struct SgCursor {
     SgClient *client;
@@ -22,7 +23,10 @@ struct SgCursor {
     SgScan scan;
     GString *start, *stop, *filter;
     guint fitting_rows;
+    gsize time_at;  /* in a key; 0: nowhere */
     gint64 span_ms; /* 0: not sliced */
+    double row_ms;  /* the time from row to row in the last full page */
+    guint splits_left;
     gboolean done;
 };
 
@@ -84,7 +88,23 @@ void sg_cursor_free(SgCursor *cursor)
 
 void sg_cursor_slice_by_time(SgCursor *cursor)
 {
+    cursor->time_at = BUCKET_BYTES;
     cursor->span_ms = FIRST_SPAN_MS;
+}
+
+void sg_cursor_allow_splits(SgCursor *cursor, gsize time_at)
+{
+    cursor->time_at = time_at;
+}
+
+void sg_cursor_set_client(SgCursor *cursor, SgClient *client)
+{
+    cursor->client = client;
+}
+
+static guint page_rows(const SgCursor *cursor)
+{
+    return MIN(cursor->scan.rows, cursor->fitting_rows);
 }
 
 void sg_cursor_set_rows(SgCursor *cursor, guint rows)
@@ -134,24 +154,44 @@ gboolean sg_cursor_done(const SgCursor *cursor)
     return cursor->done;
 }
 
+/* 0 if the start has no time where one is expected. */
 static gint64 start_ms(const SgCursor *cursor)
 {
-    const char *digits = cursor->start->str + MIN(cursor->start->len, BUCKET_BYTES);
+    const char *digits = cursor->start->str + MIN(cursor->start->len, cursor->time_at);
 
-    return strspn(digits, "0123456789") == TIME_DIGITS ? g_ascii_strtoll(digits, NULL, 10) : 0;
+    return cursor->time_at && strspn(digits, "0123456789") == SG_KEY_TIME_DIGITS
+               ? g_ascii_strtoll(digits, NULL, 10)
+               : 0;
 }
 
-/* Where the next request ends, or NULL if it may run to the stop. */
-static GString *slice_end(const SgCursor *cursor)
+/* The key @span_ms after the start, or NULL if that is not before the stop. */
+static GString *key_after(const SgCursor *cursor, gint64 span_ms)
 {
-    gint64 time_ms = cursor->span_ms ? start_ms(cursor) : 0;
-    gint64 end_ms = time_ms + cursor->span_ms;
+    gint64 time_ms = start_ms(cursor);
 
-    if (time_ms == 0 || end_ms > SG_KEY_MAX_MS)
+    if (span_ms <= 0 || time_ms < SG_KEY_MIN_MS || time_ms + span_ms > SG_KEY_MAX_MS)
         return NULL;
-    g_autoptr(GString) end = g_string_new_len(cursor->start->str, BUCKET_BYTES);
-    g_string_append_printf(end, "%" G_GINT64_FORMAT, end_ms);
-    return is_before_stop(cursor, end) ? g_steal_pointer(&end) : NULL;
+    g_autoptr(GString) key = g_string_new_len(cursor->start->str, (gssize)cursor->time_at);
+    g_string_append_printf(key, "%" G_GINT64_FORMAT, time_ms + span_ms);
+    return is_before_stop(cursor, key) ? g_steal_pointer(&key) : NULL;
+}
+
+SgCursor *sg_cursor_split(SgCursor *cursor)
+{
+    g_autoptr(GString) end =
+        cursor->splits_left
+            ? key_after(cursor, (gint64)(cursor->row_ms * page_rows(cursor) * SPLIT_FILL))
+            : NULL;
+
+    if (!end)
+        return NULL;
+    SgCursor *part = g_memdup2(cursor, sizeof *cursor);
+    part->start = string_of(slice_of(cursor->start));
+    part->stop = string_of(slice_of(end));
+    part->filter = string_of(slice_of(cursor->filter));
+    cursor->splits_left--;
+    sg_cursor_seek(cursor, slice_of(end));
+    return part;
 }
 
 /* Moves over a stretch without any rows, which a slice would cross only step by step. */
@@ -191,16 +231,24 @@ static void fit_span(SgCursor *cursor, gint64 took_ms, gboolean finished)
         cursor->span_ms *= 4;
 }
 
+static void pass_full_page(SgCursor *cursor, const SgPage *page)
+{
+    step_past(cursor, page->rows[0].key);
+    gint64 first_ms = start_ms(cursor);
+    step_past(cursor, page->rows[page->n_rows - 1].key);
+    cursor->row_ms = first_ms ? (double)(start_ms(cursor) - first_ms) / page->n_rows : 0;
+}
+
 static SgPage *fetch(SgCursor *cursor, GError **error)
 {
-    g_autoptr(GString) end = slice_end(cursor);
+    g_autoptr(GString) end = key_after(cursor, cursor->span_ms);
     gint64 began_ms = sg_clock_boot_ms();
     SgScan scan = cursor->scan;
 
     scan.start = slice_of(cursor->start);
     scan.stop = slice_of(end ? end : cursor->stop);
     scan.filter = slice_of(cursor->filter);
-    scan.rows = MIN(scan.rows, cursor->fitting_rows);
+    scan.rows = page_rows(cursor);
     g_autoptr(SgPage) page = sg_client_scan(cursor->client, cursor->table, &scan, error);
     gboolean full = page && page->n_rows >= scan.rows;
 
@@ -209,8 +257,9 @@ static SgPage *fetch(SgCursor *cursor, GError **error)
     if (!page)
         return NULL;
     fit_rows(cursor, page);
+    cursor->splits_left = full ? SPLITS_MAX : 0;
     if (full)
-        step_past(cursor, page->rows[page->n_rows - 1].key);
+        pass_full_page(cursor, page);
     else if (end)
         sg_cursor_seek(cursor, slice_of(end));
     else

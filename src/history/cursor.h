@@ -20,10 +20,18 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgCursor, sg_cursor_free)
 
 /* For a filtered scan forwards from one key that starts BB.MILLIS to another. A filter that passes
  * few rows keeps a server silent for as long as it searches, so each request gets only as much time
- * to search as it can soon answer for. */
+ * to search as it can soon answer for. It allows splits too. */
 void sg_cursor_slice_by_time(SgCursor *cursor);
 
+/* For a scan forwards over keys that have MILLIS at byte @time_at. */
+void sg_cursor_allow_splits(SgCursor *cursor, gsize time_at);
+
+/* Moves @cursor on by what should be nearly a page, judging by its last, and returns a cursor for
+ * that part, so that both can be read at once. NULL if it cannot tell. */
+SgCursor *sg_cursor_split(SgCursor *cursor);
+
 /* These hold from the next page on. @filter may be NULL. */
+void sg_cursor_set_client(SgCursor *cursor, SgClient *client);
 void sg_cursor_set_rows(SgCursor *cursor, guint rows);
 void sg_cursor_set_filter(SgCursor *cursor, const char *filter);
 void sg_cursor_seek(SgCursor *cursor, SgSlice key);

@@ -1,5 +1,6 @@
 /* merge.h: many cursors, each in time order, as one stream by time and then device. Memory depends
- * on the number of cursors alone. */
+ * on the number of cursors alone. Pages are fetched ahead; every callback runs on the caller's
+ * thread. */
 #pragma once
 
 #include "history/cursor.h"
@@ -16,7 +17,8 @@ typedef struct {
     gpointer data;
 } SgMergeSource;
 
-SgMerge *sg_merge_new(SgMergeSource source);
+/* Borrows @client and @config, as sg_fetcher_new() does. */
+SgMerge *sg_merge_new(SgClient *client, const SgHbaseConfig *config, SgMergeSource source);
 void sg_merge_free(SgMerge *merge);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgMerge, sg_merge_free)
 

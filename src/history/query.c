@@ -66,7 +66,8 @@ static gboolean list_devices(SgReader *reader, GError **error)
 gboolean sg_query_range(const SgQuery *query, SgTimeRange range, SgSink sink, GError **error)
 {
     g_auto(SgReader) reader = sg_reader_init(query, range);
-    g_autoptr(SgMerge) merge = sg_merge_new((SgMergeSource){ decode, sg_reader_report, &reader });
+    g_autoptr(SgMerge) merge = sg_merge_new(query->client, query->config,
+                                            (SgMergeSource){ decode, sg_reader_report, &reader });
 
     if (reader.range.from_ms >= reader.range.to_ms)
         return TRUE;

@@ -8,6 +8,7 @@
 /* It borrows all that it points to. */
 typedef struct {
     SgClient *client;
+    const SgHbaseConfig *config; /* for further connections */
     const SgTableInfo *table;
 
     /* If closed, only these are read. Otherwise all are, and are added as they occur. */

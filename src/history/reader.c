@@ -193,7 +193,9 @@ SgCursor *sg_reader_cursor(SgReader *reader, guint bucket, const char *device, S
                     .skip_block_cache = range.to_ms - range.from_ms > BULK_RANGE_MS };
     SgCursor *cursor = sg_cursor_new(reader->query->client, reader->query->table->name, &scan);
 
-    if (!device)
+    if (device)
+        sg_cursor_allow_splits(cursor, scan.start.bytes - SG_KEY_TIME_DIGITS);
+    else
         sg_cursor_slice_by_time(cursor);
     return cursor;
 }

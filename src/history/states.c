@@ -96,7 +96,8 @@ static char *device_filter(const SgNames *devices)
 static gboolean merge_buckets(const SgQuery *query, SgTimeRange range, SgSink sink, GError **error)
 {
     g_auto(SgReader) reader = sg_reader_init(query, range);
-    g_autoptr(SgMerge) merge = sg_merge_new((SgMergeSource){ decode, sg_reader_report, &reader });
+    g_autoptr(SgMerge) merge = sg_merge_new(query->client, query->config,
+                                            (SgMergeSource){ decode, sg_reader_report, &reader });
     g_autofree char *filter = device_filter(query->devices);
     const SgStateFormat *format = &query->table->states;
 
