@@ -11,8 +11,8 @@
 #define GAP "  "
 
 typedef struct {
-    guint width; /* 0 until it occurs */
-    gboolean has_text;
+    guint width;
+    gboolean occurred, has_text;
     SgCell cell; /* of the line that is being printed */
 } Column;
 
@@ -21,6 +21,7 @@ typedef struct {
     guint block_rows;
     guint64 block_cells;
     GArray *columns; /* Column, by index */
+    guint occurred;
     guint time_width, device_width;
     GString *heading, *field;
 } Table;
@@ -147,17 +148,32 @@ static void append_grid(SgRows *rows, const SgRecord *record, const GPtrArray *g
     }
 }
 
-static gboolean print_block(SgRows *rows, GError **error)
+/* The columns that have occurred, in order; or NULL if a grid of them would be mostly empty. */
+static GPtrArray *choose_grid(SgRows *rows)
 {
     Table *table = rows->state;
-    guint n_columns = sg_names_count(rows->columns);
-    gboolean sparse =
-        n_columns > GRID_COLUMNS && table->block_cells * 2 < (guint64)table->block_rows * n_columns;
-    g_autoptr(GPtrArray) grid = sparse ? NULL : sg_names_sorted(rows->columns);
+
+    if (table->occurred > GRID_COLUMNS &&
+        table->block_cells * 2 < (guint64)table->block_rows * table->occurred)
+        return NULL;
+    g_autoptr(GPtrArray) names = sg_names_sorted(rows->columns);
+    GPtrArray *grid = g_ptr_array_new();
+    for (guint i = 0; i < names->len; i++) {
+        const SgName *name = names->pdata[i];
+
+        if (name->index < table->columns->len && column_of(table, name)->occurred)
+            g_ptr_array_add(grid, names->pdata[i]);
+    }
+    return grid;
+}
+
+static gboolean print_block(SgRows *rows, GError **error)
+{
+    g_autoptr(GPtrArray) grid = choose_grid(rows);
+    Table *table = rows->state;
 
     if (table->block_rows == 0)
         return TRUE;
-    g_array_set_size(table->columns, n_columns);
     print_heading(rows, grid);
     for (gsize at = 0; at < table->block->len;) {
         SgRecord record = sg_record_unpack(table->block, &at, rows->cells);
@@ -191,6 +207,8 @@ static gboolean add(SgRows *rows, const SgRecord *record, GError **error)
         Column *column = &g_array_index(table->columns, Column, cell->column);
 
         widen(&column->width, printable(table, cell->text, (gssize)cell->bytes));
+        table->occurred += !column->occurred;
+        column->occurred = TRUE;
         column->has_text |= !sg_text_is_number(cell->text, cell->bytes);
     }
     sg_record_pack(table->block, record);

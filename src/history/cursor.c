@@ -13,7 +13,7 @@
 #define BUCKET_BYTES 3
 #define FIRST_SPAN_MS (15 * SG_MINUTE_MS)
 #define QUICK_MS 150
-#define SLOW_MS 1000
+#define SLOW_MS (2 * SG_SECOND_MS)
 #define SPLITS_MAX 16 /* before a page is measured again */
 #define SPLIT_FILL 0.95
 
@@ -223,12 +223,13 @@ static void fit_rows(SgCursor *cursor, const SgPage *page)
         cursor->fitting_rows = (guint)(PAGE_BYTES * (guint64)page->n_rows / bytes) + 1;
 }
 
-static void fit_span(SgCursor *cursor, gint64 took_ms, gboolean finished)
+gint64 sg_cursor_fit_span(gint64 span_ms, gint64 took_ms)
 {
     if (took_ms > SLOW_MS)
-        cursor->span_ms = MAX(cursor->span_ms / (took_ms / SLOW_MS) / 2, SG_SECOND_MS);
-    else if (finished && took_ms < QUICK_MS)
-        cursor->span_ms *= 4;
+        return MAX(span_ms / (took_ms / SLOW_MS) / 2, SG_SECOND_MS);
+    if (took_ms > SLOW_MS / 2)
+        return span_ms;
+    return MIN(span_ms * (took_ms < QUICK_MS ? 4 : 2), SG_KEY_MAX_MS);
 }
 
 static void pass_full_page(SgCursor *cursor, const SgPage *page)
@@ -251,9 +252,13 @@ static SgPage *fetch(SgCursor *cursor, GError **error)
     scan.rows = page_rows(cursor);
     g_autoptr(SgPage) page = sg_client_scan(cursor->client, cursor->table, &scan, error);
     gboolean full = page && page->n_rows >= scan.rows;
+    gint64 took_ms = sg_clock_boot_ms() - began_ms;
 
-    if (cursor->span_ms)
-        fit_span(cursor, sg_clock_boot_ms() - began_ms, end && page && !full);
+    /* A failure may have been a timeout. A full page says nothing of the rest of its slice. */
+    if (!page)
+        took_ms = MAX(took_ms, 2 * SLOW_MS);
+    if (cursor->span_ms && (took_ms > SLOW_MS || (end && !full)))
+        cursor->span_ms = sg_cursor_fit_span(cursor->span_ms, took_ms);
     if (!page)
         return NULL;
     fit_rows(cursor, page);

@@ -23,6 +23,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgCursor, sg_cursor_free)
  * to search as it can soon answer for. It allows splits too. */
 void sg_cursor_slice_by_time(SgCursor *cursor);
 
+/* The length of the next slice, after one of @span_ms was searched in @took_ms. */
+gint64 sg_cursor_fit_span(gint64 span_ms, gint64 took_ms);
+
 /* For a scan forwards over keys that have MILLIS at byte @time_at. */
 void sg_cursor_allow_splits(SgCursor *cursor, gsize time_at);
 

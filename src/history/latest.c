@@ -6,7 +6,6 @@
 #include "history/filter.h"
 
 #define FIRST_SPAN_MS SG_SECOND_MS
-#define QUICK_MS 200
 
 typedef struct {
     gint64 time_ms;
@@ -202,7 +201,7 @@ static gboolean read_slice(Search *search, Bucket *bucket, SgTimeRange slice, GE
 
 static gboolean search_slice(Search *search, Bucket *bucket, GError **error)
 {
-    gint64 began_ms = sg_clock_boot_ms(), oldest_ms = search->reader->range.from_ms;
+    gint64 oldest_ms = search->reader->range.from_ms;
 
     if (!find_end(search, bucket, error))
         return FALSE;
@@ -212,10 +211,10 @@ static gboolean search_slice(Search *search, Bucket *bucket, GError **error)
         bucket->span_ms = MAX((bucket->end_ms - bucket->hit_ms) / 2, FIRST_SPAN_MS);
 
     SgTimeRange slice = { MAX(bucket->end_ms - bucket->span_ms, oldest_ms), bucket->end_ms };
+    gint64 began_ms = sg_clock_boot_ms();
     if (!read_slice(search, bucket, slice, error))
         return FALSE;
-    if (sg_clock_boot_ms() - began_ms < QUICK_MS)
-        bucket->span_ms *= 4;
+    bucket->span_ms = sg_cursor_fit_span(bucket->span_ms, sg_clock_boot_ms() - began_ms);
     bucket->done = bucket->end_ms <= oldest_ms || (!wants_all(search) && bucket->ids->len == 0);
     return TRUE;
 }

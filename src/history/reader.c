@@ -5,7 +5,7 @@
 #include "core/salt.h"
 
 #define DEVICE_COLUMN "deviceid"
-#define SAMPLE_ROWS 20
+#define SAMPLE_ROWS 10
 
 /* More than this would push the rows that others ask for out of the block cache. */
 #define BULK_RANGE_MS (2 * SG_HOUR_MS)
@@ -17,38 +17,57 @@
 
 static const SgSlice keys_only = SG_SLICE(SG_FILTER_KEYS_ONLY);
 
-static gboolean key_fits(const SgKeyFormat *keys, SgSlice key)
+static gboolean refuse_keys(const SgTableInfo *table, SgSlice key, GError **error)
 {
-    SgKeyParts parts;
-
-    if (!sg_key_parse(keys->layout, key.data, key.bytes, &parts))
-        return FALSE;
-    g_autofree char *id = g_strndup(parts.device, parts.device_bytes);
-    return g_utf8_validate(id, -1, NULL) && sg_salt_bucket(id, keys->buckets) == parts.bucket;
+    return sg_fail(error, SG_ERROR_FAILED,
+                   "table \"%s\" has keys such as \"%.*s\", which do not fit layout = %s with "
+                   "buckets = %u; \"saltgate table show\" tells what to set in [hbase]",
+                   table->name, (int)MIN(key.bytes, SG_DEVICE_ID_MAX_BYTES), key.data,
+                   sg_layout_names[table->keys.layout], table->keys.buckets);
 }
 
-/* Under a wrong layout or bucket count, a query would look in the wrong place and find nothing. */
+/* Keys of no layout are passed over, if others fit. */
+static gboolean check_sample(const SgTableInfo *table, const SgPage *page, gboolean *any_fits,
+                             GError **error)
+{
+    for (const SgRow *row = page->rows; row < page->rows + page->n_rows; row++) {
+        SgKeyParts key;
+
+        if (!sg_key_parse(table->keys.layout, row->key.data, row->key.bytes, &key))
+            continue;
+        g_autofree char *id = g_strndup(key.device, key.device_bytes);
+        if (g_utf8_validate(id, -1, NULL) && sg_salt_bucket(id, table->keys.buckets) != key.bucket)
+            return refuse_keys(table, row->key, error);
+        *any_fits = TRUE;
+    }
+    return TRUE;
+}
+
+/* Under a wrong layout or bucket count, a query would look in the wrong place and find nothing.
+ * This samples each bucket that has rows. */
 static gboolean check_keys(SgClient *client, const SgTableInfo *table, GError **error)
 {
-    SgScan scan = { { "0", 1 }, { ":", 1 }, { table->family }, keys_only, SAMPLE_ROWS };
+    SgScan scan = { SG_SLICE("0"), SG_SLICE(":"), { table->family }, keys_only, SAMPLE_ROWS };
     g_autoptr(SgCursor) cursor = sg_cursor_new(client, table->name, &scan);
-    g_autoptr(SgPage) page = sg_cursor_next(cursor, error);
-    const SgRow *misfit = NULL;
-    guint misfits = 0;
+    g_autoptr(GString) last = g_string_new(NULL);
+    gboolean any_fits = FALSE;
 
-    for (guint i = 0; page && i < page->n_rows; i++) {
-        if (!key_fits(&table->keys, page->rows[i].key)) {
-            misfit = &page->rows[i];
-            misfits++;
-        }
+    while (!sg_cursor_done(cursor)) {
+        g_autoptr(SgPage) page = sg_cursor_next(cursor, error);
+
+        if (!page || !check_sample(table, page, &any_fits, error))
+            return FALSE;
+        if (page->n_rows == 0)
+            break;
+        SgSlice key = page->rows[page->n_rows - 1].key;
+        g_string_append_len(g_string_truncate(last, 0), key.data, (gssize)key.bytes);
+        char next_bucket[] = { last->str[0], (char)(last->str[1] + 1) };
+        if (!g_ascii_isdigit(last->str[1]))
+            break;
+        sg_cursor_seek(cursor, (SgSlice){ next_bucket, sizeof next_bucket });
     }
-    if (misfit && misfits * 2 >= page->n_rows)
-        return sg_fail(error, SG_ERROR_FAILED,
-                       "table \"%s\" has keys such as \"%.*s\", which do not fit layout = %s with "
-                       "buckets = %u; \"saltgate table show\" tells what to set in [hbase]",
-                       table->name, (int)misfit->key.bytes, misfit->key.data,
-                       sg_layout_names[table->keys.layout], table->keys.buckets);
-    return page != NULL;
+    return any_fits || last->len == 0 ||
+           refuse_keys(table, (SgSlice){ last->str, last->len }, error);
 }
 
 /* A scan of a disabled table is answered only after minutes. */

@@ -1,0 +1,148 @@
+/* The output formats and the plot. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "cli/plot.h"
+#include "cli/rows.h"
+#include "core/clock.h"
+#include "core/text.h"
+#include "support/suite.h"
+
+#define T0 G_GINT64_CONSTANT(1798884000000)
+
+/* Feeds @sink one record of "COLUMN:VALUE|COLUMN:VALUE". */
+static void feed(SgSink sink, SgNames *columns, gint64 time_ms, const char *device,
+                 const char *text)
+{
+    g_auto(GStrv) pairs = g_strsplit(text, "|", -1);
+    g_autofree SgCell *cells = g_new(SgCell, g_strv_length(pairs));
+    SgRecord record = { time_ms, device, cells };
+
+    for (char **pair = pairs; *pair; pair++) {
+        const char *value = strchr(*pair, ':') + 1;
+
+        cells[record.n_cells++] =
+            (SgCell){ sg_names_intern(columns, *pair, value - 1 - *pair)->index, value,
+                      strlen(value) };
+    }
+    ck_assert(sink.add(sink.data, &record, NULL));
+}
+
+/* What is printed for @lines, which are devices and their cells in turn, half a second apart. */
+static char *print(const char *format, const char *const *lines)
+{
+    g_auto(SgOutput) output = { g_strdup(format), g_strdup("+01:00") };
+    g_autoptr(SgNames) columns = sg_names_new();
+    g_autofree char *path = test_file("output", "");
+    int saved = dup(STDOUT_FILENO), file = open(path, O_WRONLY);
+    char *text = NULL;
+
+    ck_assert(saved >= 0 && file >= 0 && dup2(file, STDOUT_FILENO) >= 0);
+    ck_assert(sg_output_check(&output, NULL));
+    g_autoptr(SgRows) rows = sg_rows_new(&output, columns);
+    for (guint i = 0; lines[i]; i += 2)
+        feed(sg_rows_sink(rows), columns, T0 + (gint64)i * 250, lines[i], lines[i + 1]);
+    ck_assert(sg_rows_finish(rows, NULL));
+    dup2(saved, STDOUT_FILENO);
+    close(saved);
+    close(file);
+    ck_assert(g_file_get_contents(path, &text, NULL, NULL));
+    return text;
+}
+
+static const char *const awkward[] = {
+    "=d",  "z10:-2.5|z2:18446744073709551614",
+    "温1", "z2:-1+1|@s:a,\"b\"\n\xff",
+    "1-2", "@s: =1|z2:007",
+    NULL,
+};
+
+static const struct {
+    const char *format, *text;
+} printed[] = {
+    { "csv", "time,device,'@s,z2,z10\n"
+             "2027-01-02T11:00:00.000+01:00,'=d,,18446744073709551614,-2.5\n"
+             "2027-01-02T11:00:00.500+01:00,温1,\"a,\"\"b\"\"\\x0a\\xff\",'-1+1,\n"
+             "2027-01-02T11:00:01.000+01:00,1-2,' =1,007,\n" },
+    { "excel", "\xef\xbb\xbftime,device,'@s,z2,z10\r\n"
+               "2027-01-02 11:00:00,'=d,,'18446744073709551614,-2.5\r\n"
+               "2027-01-02 11:00:00.500,温1,\"a,\"\"b\"\"\\x0a\\xff\",'-1+1,\r\n"
+               "2027-01-02 11:00:01,'1-2,' =1,'007,\r\n" },
+    { "excel-eu", "\xef\xbb\xbftime;device;'@s;z2;z10\r\n"
+                  "2027-01-02 11:00:00;'=d;;'18446744073709551614;-2,5\r\n"
+                  "2027-01-02 11:00:00,500;温1;\"a,\"\"b\"\"\\x0a\\xff\";'-1+1;\r\n"
+                  "2027-01-02 11:00:01;'1-2;' =1;'007;\r\n" },
+    { "jsonl",
+      "{\"time\":\"2027-01-02T11:00:00.000+01:00\",\"ms\":1798884000000,\"device\":\"=d\","
+      "\"values\":{\"z10\":-2.5,\"z2\":18446744073709551614}}\n"
+      "{\"time\":\"2027-01-02T11:00:00.500+01:00\",\"ms\":1798884000500,\"device\":\"温1\","
+      "\"values\":{\"z2\":\"-1+1\",\"@s\":\"a,\\\"b\\\"\\u000a\\ufffd\"}}\n"
+      "{\"time\":\"2027-01-02T11:00:01.000+01:00\",\"ms\":1798884001000,\"device\":\"1-2\","
+      "\"values\":{\"@s\":\" =1\",\"z2\":\"007\"}}\n" },
+    { "table", "time                           device  @s             z2                     z10\n"
+               "2027-01-02T11:00:00.000+01:00  =d                     18446744073709551614  -2.5\n"
+               "2027-01-02T11:00:00.500+01:00  温1     a,\"b\"\\x0a\\xff  -1+1\n"
+               "2027-01-02T11:00:01.000+01:00  1-2      =1            007\n" },
+};
+
+START_TEST(text_stays_text_and_numbers_keep_their_digits)
+{
+    g_autofree char *text = print(printed[_i].format, awkward);
+
+    ck_assert_str_eq(text, printed[_i].text);
+}
+END_TEST
+
+START_TEST(a_mostly_empty_table_names_its_values)
+{
+    const char *const lines[] = { "a", "a1:1|a2:2|a3:3|a4:4|a5:5", "b", "b1:1|b2:2|b3:3|b4:4",
+                                  "c", "c1:1|c2:2|c3:3|c4:\033",   NULL };
+    g_autofree char *text = print("table", lines);
+
+    ck_assert_msg(g_str_has_suffix(text, " c       c1=1  c2=2  c3=3  c4=\\x1b\n"), "%s", text);
+}
+END_TEST
+
+/* Plots 0 but for one spike, at every @step_s of an hour but from minute 20 to 40. */
+static GStrv plot_hour(int step_s, guint width)
+{
+    g_autoptr(SgNames) columns = sg_names_new();
+    g_autoptr(SgPlot) plot =
+        sg_plot_new(columns, (SgTimeRange){ T0, T0 + SG_HOUR_MS }, 0, NULL, width);
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    for (int s = 0; s < 3600; s += step_s) {
+        if (s <= 1200 || s >= 2400)
+            feed(sg_plot_sink(plot), columns, T0 + s * SG_SECOND_MS, "d",
+                 s == 3000 ? "t:9" : "t:0");
+    }
+    ck_assert(sg_plot_draw(plot, text, NULL));
+    return g_strsplit(text->str, "\n", -1);
+}
+
+START_TEST(a_plot_keeps_spikes_and_gaps)
+{
+    g_auto(GStrv) lines = plot_hour(_i ? 300 : 1, 73);
+
+    ck_assert_str_eq(lines[2], "d  t  (0 to 9)");
+    ck_assert_msg(g_regex_match_simple("^ +9.00 ┤ {49,50}\\S{1,2}$", lines[3], 0, 0), "%s",
+                  lines[3]);
+    ck_assert_msg(g_regex_match_simple("^ +0.00 ┤⣀{20}\\S {19}\\S{5}", lines[15], 0, 0), "%s",
+                  lines[15]);
+    ck_assert_str_eq(lines[17], "            10:00          10:15          10:30          10:45");
+    for (char **line = lines; *line; line++)
+        ck_assert_uint_le(sg_text_width(*line), 73);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("rows");
+    TCase *tcase = test_case_new(suite, "rows");
+
+    tcase_add_loop_test(tcase, text_stays_text_and_numbers_keep_their_digits, 0,
+                        G_N_ELEMENTS(printed));
+    tcase_add_test(tcase, a_mostly_empty_table_names_its_values);
+    tcase_add_loop_test(tcase, a_plot_keeps_spikes_and_gaps, 0, 2);
+    return suite;
+}
