@@ -124,6 +124,11 @@ static gboolean copy_table(const SgPair *pair, const SgTableInfo *source, const 
         sg_table_note("one of them is \"%s\"", counts.example);
         *whole = FALSE;
     }
+    if (source->more_families) {
+        sg_table_note("%s has other column families than \"%s\", and they were not copied",
+                      source->name, source->family);
+        *whole = FALSE;
+    }
     return TRUE;
 }
 

@@ -179,6 +179,7 @@ SgTableInfo *sg_table_from_descriptor(const SgHbaseConfig *config, SgTableKind k
         return NULL;
     g_free(table->family);
     table->family = g_strdup(family->name);
+    table->more_families = descriptor->families->len > 1;
     if (!read_record(table, family, config)) {
         sg_fail(error, SG_ERROR_FAILED,
                 "table \"%s\" has a record that cannot be read; correct the " RECORD

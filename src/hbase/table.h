@@ -31,6 +31,7 @@ typedef struct {
     char *partner;        /* of a readings table: its state table, or NULL */
     gboolean described;   /* FALSE: a server too old for admin calls, so the table may be missing */
     gboolean recorded;    /* it records its format */
+    gboolean more_families; /* than the one that we use */
     SgKeyFormat keys;     /* of a readings table */
     SgStateFormat states; /* of a state table */
     gint64 ttl_ms;        /* 0: forever */

@@ -54,8 +54,8 @@ static void add_traffic(SgVolume *volume, const Traffic *traffic, SgCompression 
     else
         volume->disk_bytes += traffic->rows * COMPRESSED_ROW_BYTES + cells * COMPRESSED_CELL_BYTES +
                               traffic->value_bytes * COMPRESSED_VALUE_SHARE;
-    volume->spool_bytes +=
-        traffic->rows * SPOOL_ROW_BYTES + traffic->cells * SPOOL_CELL_BYTES + traffic->value_bytes * SPOOL_VALUE_SHARE;
+    volume->spool_bytes += traffic->rows * SPOOL_ROW_BYTES + traffic->cells * SPOOL_CELL_BYTES +
+                           traffic->value_bytes * SPOOL_VALUE_SHARE;
 }
 
 static Traffic reading_traffic(const SgConfig *config, const SgDeviceConfig *device,

@@ -251,7 +251,10 @@ def test_a_copy_that_leaves_rows_out_fails_and_says_why(hbase, site):
     assert "no known form" in result.stderr
 
     plant.run("table", "purge", "--table", target, "--before", "now", "--yes")
-    assert "do not read back" in plant.run("table", "copy", target, code=1).stderr
+    hbase.addColumnFamily(hbase.table_name(plant.table), hbase.types.TColumnFamilyDescriptor(b"x"))
+    result = plant.run("table", "copy", target, code=1)
+    assert "do not read back" in result.stderr
+    assert "other column families" in result.stderr
 
 
 def test_a_trial_is_dropped_only_when_due_and_wholly_copied(hbase, site):
@@ -282,6 +285,16 @@ def test_a_trial_is_dropped_only_when_due_and_wholly_copied(hbase, site):
     trial.run(*expire)
     assert [hbase.exists(t) for t in (trial.table, trial.states, formal)] == [False, False, True]
     assert len(cells(hbase, formal)) == len(IDS) + 1
+
+
+def test_a_state_table_that_is_no_trial_outlives_one(hbase, site):
+    """As when a trial's configuration names the state table of a site in production."""
+    trial = site()
+    hbase.create(trial.states, family="0")
+    assert "another expiry" in trial.run("table", "create", "--expires", "-1h", code=1).stderr
+
+    assert "left alone" in trial.run("table", "expire", "--table", trial.table, "--yes").stderr
+    assert [hbase.exists(t) for t in (trial.table, trial.states)] == [False, True]
 
 
 def test_drop_needs_yes_and_spares_a_state_table_in_use(hbase, site):
