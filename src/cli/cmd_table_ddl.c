@@ -9,23 +9,31 @@
 
 #define DEVICE_COLUMN "deviceid"
 
-/* SQL folds a bare name to capitals. No reserved word ends in _STATE. */
-static const char *quote_for(const char *name)
+/* Starts the statement that creates @name, as a @kind, after that of its schema if it has one. */
+static void begin_statement(const char *kind, const char *name)
 {
-    return g_regex_match_simple("^[A-Z][A-Z0-9_]*_STATE$", name, 0, 0) ? "" : "\"";
+    g_auto(GStrv) parts = g_strsplit(name, ":", 2);
+    /* SQL folds a bare name to capitals. No reserved word ends in _STATE. */
+    const char *quote = g_regex_match_simple("^[A-Z][A-Z0-9_]*_STATE$", name, 0, 0) ? "" : "\"";
+
+    if (!parts[1]) {
+        printf("CREATE %s IF NOT EXISTS %s%s%s (\n", kind, quote, name, quote);
+        return;
+    }
+    sg_table_note("Phoenix reaches %s only with phoenix.schema.isNamespaceMappingEnabled = true",
+                  name);
+    printf("CREATE SCHEMA IF NOT EXISTS \"%s\";\nCREATE %s IF NOT EXISTS \"%s\".\"%s\" (\n",
+           parts[0], kind, parts[0], parts[1]);
 }
 
 static void print_state_table(const SgHbaseConfig *config, const SgTableInfo *table)
 {
-    const char *quote = quote_for(table->name);
-
-    printf("CREATE TABLE IF NOT EXISTS %s%s%s (\n"
-           "  TIME VARCHAR NOT NULL, DEVICEID VARCHAR NOT NULL, PERMISSION VARCHAR,\n"
+    begin_statement("TABLE", table->name);
+    printf("  TIME VARCHAR NOT NULL, DEVICEID VARCHAR NOT NULL, PERMISSION VARCHAR,\n"
            "  ONLINE INTEGER, OFFLINE INTEGER, ERROR INTEGER, STANDBY INTEGER,\n"
            "  CONSTRAINT pk PRIMARY KEY (TIME, DEVICEID))\n"
            "  COMPRESSION = '%s', BLOOMFILTER = 'ROW', SALT_BUCKETS = %u",
-           quote, table->name, quote, sg_compression_name(config->compression),
-           table->states.buckets);
+           sg_compression_name(config->compression), table->states.buckets);
     if (table->states.columns == SG_STATE_PLAIN)
         printf(", COLUMN_ENCODED_BYTES = 0");
     if (table->ttl_ms)
@@ -53,9 +61,8 @@ static void print_view(const SgTableInfo *table, GHashTable *columns)
 {
     g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(columns), (GCompareFunc)strcmp);
 
-    printf("CREATE VIEW IF NOT EXISTS \"%s\" (\n  pk VARCHAR PRIMARY KEY,\n"
-           "  \"%s\".\"" DEVICE_COLUMN "\" VARCHAR",
-           table->name, table->family);
+    begin_statement("VIEW", table->name);
+    printf("  pk VARCHAR PRIMARY KEY,\n  \"%s\".\"" DEVICE_COLUMN "\" VARCHAR", table->family);
     for (const GList *each = names; each; each = each->next) {
         const char *name = each->data;
         g_autofree char *safe = sg_text_printable(name);

@@ -28,15 +28,15 @@ typedef struct {
     SgTableKind kind;
     char *name;
     char *family;
-    char *partner;        /* of a readings table: its state table, or NULL */
-    gboolean described;   /* FALSE: a server too old for admin calls, so the table may be missing */
-    gboolean recorded;    /* it records its format */
+    char *partner;      /* of a readings table: its state table, or NULL */
+    gboolean described; /* FALSE: a server too old for admin calls, so the table may be missing */
+    gboolean recorded;  /* it records its format */
     gboolean more_families; /* than the one that we use */
-    SgKeyFormat keys;     /* of a readings table */
-    SgStateFormat states; /* of a state table */
-    gint64 ttl_ms;        /* 0: forever */
-    gint64 expires_ms;    /* when a trial table is due; 0: never */
-    char *copied_to;      /* the target of the last verified copy, or NULL */
+    SgKeyFormat keys;       /* of a readings table */
+    SgStateFormat states;   /* of a state table */
+    gint64 ttl_ms;          /* 0: forever */
+    gint64 expires_ms;      /* when a trial table is due; 0: never */
+    char *copied_to;        /* the target of the last verified copy, or NULL */
 } SgTableInfo;
 
 void sg_table_info_free(SgTableInfo *table);

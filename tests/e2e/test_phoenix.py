@@ -4,7 +4,7 @@ import json
 import time
 
 import pytest
-from harness import Unit, wait_until
+from harness import SqlError, Unit, wait_until
 
 IDS = ["AacW6cTXG2", "温度计1"]
 COUNTS = "ONLINE, OFFLINE, ERROR, STANDBY"
@@ -98,3 +98,14 @@ def test_the_ddl_runs_for_odd_names_and_keeps_a_trial(hbase, gateway):
     shown = site.run("table", "show", env={"TZ": "UTC"}).stdout
     assert shown.count("expires      2040-01-01") == 2
     assert shown.count("Phoenix      mapped") == 2
+
+
+def test_a_namespace_becomes_a_schema_and_needs_phoenix_to_map_them(hbase, gateway):
+    name = hbase.new_table()
+    ddl = gateway(table=f"site:{name}", state_table=None).run("table", "phoenix-ddl")
+
+    assert f'VIEW IF NOT EXISTS "site"."{name}"' in ddl.stdout
+    assert "isNamespaceMappingEnabled" in ddl.stderr
+    # Without the mapping it must stop, and not make a table "site.NAME" that nothing writes to.
+    with pytest.raises(SqlError, match="isNamespaceMappingEnabled"):
+        hbase.sql(ddl.stdout)
