@@ -68,7 +68,10 @@ def test_show_names_an_index_and_a_table_that_phoenix_has_otherwise(hbase, gatew
     site = gateway(state_table=None, state_buckets=2, state_columns="plain")
     states = f"{site.table.upper()}_STATE"
     # An index on mutable rows would need another WAL codec on the server.
-    hbase.sql(site.run("table", "phoenix-ddl").stdout.split(";")[0] + ", IMMUTABLE_ROWS = true, IMMUTABLE_STORAGE_SCHEME = ONE_CELL_PER_COLUMN")
+    hbase.sql(
+        site.run("table", "phoenix-ddl").stdout.split(";")[0]
+        + ", IMMUTABLE_ROWS = true, IMMUTABLE_STORAGE_SCHEME = ONE_CELL_PER_COLUMN"
+    )
     hbase.sql(f"CREATE INDEX {states}_IDX ON {states} (PERMISSION)")
     site.configure(hbase={"state_buckets": 3, "state_columns": "encoded"})
     site.run("table", "create")

@@ -174,7 +174,9 @@ def test_purge_goes_by_the_key_and_lets_a_later_backlog_in(hbase, site, layout):
         assert set(cells(hbase, plant.states)) == {state_key(i, ms) for i, ms in pairs}
 
     left = {(i, ms) for i in IDS for ms in times}
-    assert "would delete 12 rows" in plant.run("table", "purge", "--before", times[2], code=1).stdout
+    assert (
+        "would delete 12 rows" in plant.run("table", "purge", "--before", times[2], code=1).stdout
+    )
     assert_left(left)
 
     result = plant.run("table", "purge", "--before", times[2], "--yes", "dev1", "dev😀", "dev2")
