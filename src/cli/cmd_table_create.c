@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/cmd_table.h"
+#include "hbase/ledger.h"
 
 typedef struct {
     char *ttl_text, *expires_text; /* NULL unless given */
@@ -74,6 +75,19 @@ static gboolean create_table(const SgTableCommand *command, const SgTableInfo *w
     return check_existing(table, command->hbase, wishes, error);
 }
 
+/* A gateway with create_tables off does not make it, and would then go without the guard. */
+static void create_ledger(SgClient *client)
+{
+    g_autoptr(GError) cause = NULL;
+
+    if (sg_ledger_create(client, &cause))
+        sg_table_say(SG_LEDGER_TABLE ": created (the cluster's claims on device ids)");
+    else if (!g_error_matches(cause, SG_HBASE_ERROR, SG_HBASE_ERROR_EXISTS))
+        sg_table_note("cannot create " SG_LEDGER_TABLE ", which keeps two gateways from using one "
+                      "device id: %s",
+                      cause->message);
+}
+
 int sg_cmd_table_create(SgCli *cli, GError **error)
 {
     g_auto(SgTableCommand) command = { 0 };
@@ -112,5 +126,6 @@ int sg_cmd_table_create(SgCli *cli, GError **error)
     if (!create_table(&command, readings, &wishes, error) ||
         (states && !create_table(&command, states, &wishes, error)))
         return EXIT_FAILURE;
+    create_ledger(command.client);
     return EXIT_SUCCESS;
 }

@@ -40,13 +40,18 @@ void sg_ledger_free(SgLedger *ledger)
     g_free(ledger);
 }
 
-static void create_table(SgLedger *ledger, GError **error)
+gboolean sg_ledger_create(SgClient *client, GError **error)
 {
     g_autoptr(SgDescriptor) descriptor = sg_descriptor_new(SG_LEDGER_TABLE);
 
     sg_descriptor_add_family(descriptor, FAMILY)->ttl_ms = SG_DAY_MS;
+    return sg_admin_create(client, descriptor, NULL, 0, error);
+}
+
+static void create_table(SgLedger *ledger, GError **error)
+{
     if (sg_client_config(ledger->client)->create_tables)
-        sg_admin_create(ledger->client, descriptor, NULL, 0, error);
+        sg_ledger_create(ledger->client, error);
     else
         g_set_error(error, SG_HBASE_ERROR, SG_HBASE_ERROR_TABLE,
                     "table \"" SG_LEDGER_TABLE "\" does not exist, and create_tables is off; run "

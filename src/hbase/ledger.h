@@ -16,6 +16,9 @@ typedef struct SgLedger SgLedger;
 SgLedger *sg_ledger_new(SgClient *client, const char *gateway);
 void sg_ledger_free(SgLedger *ledger);
 
+/* SG_HBASE_ERROR_EXISTS if the table is there already. */
+gboolean sg_ledger_create(SgClient *client, GError **error);
+
 /* Creates the table if it is missing and create_tables allows. Call it again after any failure. */
 gboolean sg_ledger_open(SgLedger *ledger, GError **error);
 

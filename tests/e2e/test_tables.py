@@ -87,7 +87,9 @@ def test_create_makes_both_tables_pre_split_and_is_safe_to_repeat(hbase, site):
         assert (settings.name, settings.timeToLive, settings.maxVersions) == (name, 30 * 86400, 1)
         assert settings.compressionType == hbase.types.TCompressionAlgorithm.GZ
         assert settings.bloomnFilterType == hbase.types.TBloomFilterType.ROW
-    assert plant.run("table", "create").stdout.count("exists already") == 2
+    again = plant.run("table", "create")
+    assert (again.stdout.count("exists already"), again.stderr) == (2, "")
+    assert hbase.exists("saltgate_claims")
     assert "set-ttl" in plant.run("table", "create", "--ttl", "1d", code=1).stderr
     assert "set-expiry" in plant.run("table", "create", "--expires", "+1d", code=1).stderr
 
