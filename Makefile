@@ -58,6 +58,10 @@ $(B)/tests/%: $(B)/obj/tests/unit/%.o $(B)/libsupport.a $(B)/libsaltgate.a
 	@mkdir -p $(@D)
 	$(LINK) $(shell $(PKG_CONFIG) --libs check) $(SG_LDLIBS) $(LDLIBS)
 
+# Fills a spool for the end-to-end test of a long outage.
+$(B)/outage: $(B)/obj/tests/e2e/outage.o $(B)/libsaltgate.a
+	$(LINK) $(SG_LDLIBS) $(LDLIBS)
+
 # EMULATOR runs the tests of a cross build.
 check: $(UNIT_TESTS)
 	@status=0; for test in $^; do $(EMULATOR) $$test || status=1; done; exit $$status

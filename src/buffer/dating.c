@@ -237,7 +237,8 @@ static gboolean shows_step(const SgDatingState *state, const Device *device,
         (tick_ms < device->tick_ms || (tick_ms == device->tick_ms && device->late)))
         return TRUE;
     if (tick_ms == state->last_tick_ms)
-        return !is_near(reading->boot_ms, state->last_tick_boot_ms);
+        return reading->boot_ms > state->last_tick_boot_ms + JITTER_MS ||
+               !is_near(reading->boot_ms, state->last_tick_boot_ms);
     return tick_ms < state->last_tick_ms && wall_ms + JITTER_MS < state->last_tick_ms;
 }
 

@@ -252,6 +252,15 @@ static gboolean queue_again(SgQueue *queue, const SgLoan *loan)
     return TRUE;
 }
 
+/* Were a power cut to bring a stored backlog back, it would now overwrite a later value. */
+static void bury_backlog(SgQueue *queue)
+{
+    const SgLane *backlog = &queue->spool.lanes[SG_LANE_READINGS];
+
+    if (sg_lane_is_empty(backlog) && (backlog->segments->len > 0 || queue->spool.deleted))
+        sg_spool_sweep(&queue->spool);
+}
+
 static void keep_rejected(SgQueue *queue, const SgBatch *batch, const char *reason)
 {
     guint n = 0;
@@ -277,7 +286,7 @@ void sg_queue_settle(SgQueue *queue, SgBatch *batch, const SgNow *now)
 {
     SgParcel *parcel = (SgParcel *)batch;
     const char *reason = batch->reason ? batch->reason : "HBase refused it";
-    gboolean message_failed = FALSE;
+    gboolean message_failed = FALSE, repeated = FALSE;
 
     sg_queue_begin(queue, now);
     keep_rejected(queue, batch, reason);
@@ -291,6 +300,7 @@ void sg_queue_settle(SgQueue *queue, SgBatch *batch, const SgNow *now)
                 verdict = SG_VERDICT_RETRY;
             else if (loan->current && queue_again(queue, loan))
                 continue;
+            repeated = TRUE;
         }
         if (verdict == SG_VERDICT_RETRY) {
             message_failed |= batch->rows[i].kind == SG_READING_TIMED;
@@ -305,5 +315,7 @@ void sg_queue_settle(SgQueue *queue, SgBatch *batch, const SgNow *now)
     }
     parcel_empty(parcel);
     sg_spool_trim(&queue->spool, FALSE);
+    if (repeated)
+        bury_backlog(queue);
     sg_queue_end(queue);
 }

@@ -144,6 +144,9 @@ static gboolean is_to_go(const SgQueue *queue, const SgSlot *slot, gsize ring_by
 {
     gint64 age_ms = queue->now.boot_ms - slot->added_ms;
 
+    /* The ring frees its room in order, so a state row that waits would crowd out readings. */
+    if (!slot->spilled && sg_count_of(&slot->record.reading) == SG_STATES)
+        return ring_bytes > CROWDED_BYTES;
     if (!slot->spilled)
         return ring_bytes > OVERFLOW_BYTES && queue->spool.when_full == SG_DROP_OLDEST;
     return ring_bytes > CROWDED_BYTES ||

@@ -6,19 +6,15 @@ from decimal import Decimal
 from pathlib import Path
 
 import pytest
-from harness import ROOT, SANITIZED, bucket_of, free_port, wait_until
-from harness.simulator import Simulator, temperature
+from harness import ROOT, SANITIZED, bucket_of, wait_until
+from harness.simulator import Simulator, reference_site, temperature
 
 DEVICES = [f"device{n}" for n in range(10)]
 
 
 @pytest.mark.parametrize("seconds", [6, pytest.param(600, marks=pytest.mark.long)])
 def test_every_second_of_every_device_is_stored_as_served(hbase, broker, gateway, cleanup, seconds):
-    text = (ROOT / "conf/reference-site.conf").read_text()
-    text = text[text.index("[profile") :]
-    for port, free in ("1883", broker.port), ("15020", free_port()), ("15021", free_port()):
-        text = text.replace(f":{port}\n", f":{free}\n")
-    site = gateway(text, buckets=None, state_table=None)
+    site = gateway(reference_site(broker), buckets=None, state_table=None)
     cleanup.enter_context(Simulator(site.config))
     site.start()
     wait_until(lambda: [d["readings"] > 0 for d in site.status()["devices"]] == [True] * 10)

@@ -174,6 +174,24 @@ START_TEST(a_repeat_is_current_too_and_stops_costing_writes_after_the_backlog)
 }
 END_TEST
 
+START_TEST(a_power_cut_does_not_bring_back_the_backlog_under_a_repeat)
+{
+    g_autoptr(Rig) rig = started_rig();
+
+    add_message(rig, RIG_START_MS);
+    rig_pass(rig, 10 * SG_SECOND_MS);
+    rig_drain(rig);
+    guint repeat = add_message(rig, RIG_START_MS);
+
+    rig_drain(rig);
+    rig_kill(rig);
+    fake_io_cut_power(rig->disk, NULL);
+    rig_start(rig);
+    rig_drain(rig);
+    ck_assert(rig_is_stored(rig, repeat));
+}
+END_TEST
+
 START_TEST(state_rows_wait_apart_from_readings)
 {
     g_autoptr(Rig) rig = started_rig();
@@ -354,6 +372,23 @@ START_TEST(state_rows_never_cost_a_reading)
 }
 END_TEST
 
+START_TEST(a_state_row_that_waits_in_memory_costs_no_reading)
+{
+    g_autoptr(Rig) rig = rig_new();
+
+    rig->config.spool_full = _i;
+    fake_io_inject(rig->disk, 0, FAKE_FAIL_FROM, EROFS);
+    rig_start(rig);
+    rig_add(rig, 0, SG_READING_STATE, RIG_START_MS);
+    for (guint second = 0; second < 100; second++) {
+        rig_poll(rig, 1000, 1);
+        rig_settle_as(rig, rig_take(rig, TRUE), SG_VERDICT_STORED);
+    }
+    ck_assert_uint_eq(rig_status(rig).readings.stored, 100000);
+    ck_assert_uint_eq(rig_status(rig).states.dropped, 1);
+}
+END_TEST
+
 START_TEST(readings_flow_past_an_unwritable_disk_and_it_recovers)
 {
     static const int errors[] = { EIO, ENOSPC, EROFS };
@@ -467,6 +502,7 @@ Suite *test_suite(void)
     tcase_add_test(flow, current_readings_pass_the_backlog_and_are_sent_once);
     tcase_add_loop_test(flow, of_two_messages_for_one_key_the_later_wins, 0, 100);
     tcase_add_test(flow, a_repeat_is_current_too_and_stops_costing_writes_after_the_backlog);
+    tcase_add_test(flow, a_power_cut_does_not_bring_back_the_backlog_under_a_repeat);
     tcase_add_test(flow, state_rows_wait_apart_from_readings);
     tcase_add_test(flow, a_mark_is_reached_when_all_before_it_is_settled);
     tcase_add_test(flow, a_restart_goes_on_from_the_cursor_without_reading_the_backlog);
@@ -477,6 +513,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(room, a_full_spool_keeps_to_its_cap_and_its_policy, 0, 4);
     tcase_add_test(room, rows_in_flight_when_their_segment_goes_are_counted_by_their_verdict);
     tcase_add_loop_test(room, state_rows_never_cost_a_reading, 0, 2);
+    tcase_add_loop_test(room, a_state_row_that_waits_in_memory_costs_no_reading, 0, 2);
     tcase_add_loop_test(room, readings_flow_past_an_unwritable_disk_and_it_recovers, 0, 6);
     tcase_add_loop_test(room, memory_is_bounded_while_the_disk_is_full_and_keeps_to_the_policy, 0,
                         2);

@@ -7,7 +7,7 @@ from decimal import Decimal
 from pathlib import Path
 
 from .gateway import assert_no_report, program
-from .util import wait_until
+from .util import ROOT, free_port, wait_until
 
 
 def temperature(device, point, ms):
@@ -22,6 +22,15 @@ def plant(*options):
     """The links, profiles and devices of a generated plant."""
     command = [program("saltgate-sim"), "--print-config", *map(str, options)]
     return subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout
+
+
+def reference_site(broker):
+    """The links, profiles and devices of conf/reference-site.conf, on free ports."""
+    text = (ROOT / "conf/reference-site.conf").read_text()
+    text = text[text.index("[profile") :]
+    for port, free in ("1883", broker.port), ("15020", free_port()), ("15021", free_port()):
+        text = text.replace(f":{port}\n", f":{free}\n")
+    return text
 
 
 class Simulator:
