@@ -4,8 +4,9 @@
 
 #include "hbase/call.h"
 
-/* A server closes the connection on a frame over 2 MiB. A request ends once it has this size. */
-#define SG_REQUEST_FULL_BYTES (512 * 1024)
+/* A request ends once it has this size: about 1,000 usual rows, beyond which a server gains
+ * nothing, and far below the 2 MiB at which it closes the connection. */
+#define SG_REQUEST_FULL_BYTES (288 * 1024)
 
 typedef struct {
     const char *table;

@@ -10,7 +10,15 @@ G_DEFINE_TYPE(SgTransport, sg_transport, THRIFT_TYPE_TRANSPORT)
 
 static gboolean write_bytes(ThriftTransport *base, gpointer data, guint32 bytes, GError **error)
 {
-    g_string_append_len(((SgTransport *)base)->request, data, (gssize)bytes);
+    GString *request = ((SgTransport *)base)->request;
+
+    /* Most writes are of one to four bytes, for which a call to GLib would be most of the cost. */
+    if (bytes < request->allocated_len - request->len) {
+        memcpy(request->str + request->len, data, bytes);
+        request->len += bytes;
+    } else {
+        g_string_append_len(request, data, (gssize)bytes);
+    }
     return TRUE;
 }
 

@@ -281,6 +281,28 @@ def test_batch_rows_bounds_each_request(feed, saboteur, shared_table, device, ba
     assert [call.rows for call in proxy.calls if call.puts_to(shared_table)] == sizes
 
 
+def test_a_second_batch_is_sent_before_the_first_is_answered(feed, saboteur, shared_table, device):
+    proxy = saboteur(lambda call: Saboteur.SILENCE if call.puts_to(shared_table) else None)
+    fed = feed(servers=f"127.0.0.1:{free_port()}", table=shared_table, batch_rows=1)
+    for _ in range(3):
+        fed.send(device=device)
+    fed.site.configure(hbase={"servers": proxy.address, "timeout": "10m"})
+    fed.site.run("reload")
+    wait_until(lambda: sum(call.puts_to(shared_table) for call in proxy.calls) == 2)
+
+
+def test_a_row_larger_than_a_frame_is_stored_whole(hbase, gateway, broker, shared_table, device):
+    points = "".join(f"point.p{i} = json /v\n" for i in range(700))
+    text = f"[mqtt site]\nurl = {broker.url}\n[device {device}]\nlink = site\ntopic = t\n{points}"
+    address = hbase.thrift_server("framed").address
+    site = gateway(text, servers=address, transport="framed", table=shared_table).start()
+    wait_until(lambda: site.status()["links"][0]["connected"])
+    broker.publisher().publish("t", {"v": "x" * 4000})
+    site.wait_stored(1)
+    (row,) = hbase.rows(shared_table, device).values()
+    assert row == {"deviceid": device} | {f"p{i}": "x" * 4000 for i in range(700)}
+
+
 def test_rows_past_the_ttl_are_rejected_and_the_ttl_may_change(hbase, feed):
     fed = feed(ttl="1d")
     hours_ago = int(time.time() * 1000) - 2 * 3600_000
