@@ -88,7 +88,8 @@ void sg_cursor_free(SgCursor *cursor)
 
 void sg_cursor_slice_by_time(SgCursor *cursor)
 {
-    cursor->time_at = BUCKET_BYTES;
+    if (!cursor->time_at)
+        cursor->time_at = BUCKET_BYTES;
     cursor->span_ms = FIRST_SPAN_MS;
 }
 

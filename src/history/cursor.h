@@ -18,9 +18,9 @@ SgCursor *sg_cursor_new(SgClient *client, const char *table, const SgScan *scan)
 void sg_cursor_free(SgCursor *cursor);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgCursor, sg_cursor_free)
 
-/* For a filtered scan forwards from one key that starts BB.MILLIS to another. A filter that passes
- * few rows keeps a server silent for as long as it searches, so each request gets only as much time
- * to search as it can soon answer for. It allows splits too. */
+/* For a scan forwards that may pass few of its rows, which keeps a server silent for as long as it
+ * searches: each request covers only as much time as the server can soon answer for. Both ends of
+ * the scan start BB.MILLIS, unless sg_cursor_allow_splits() has said otherwise. */
 void sg_cursor_slice_by_time(SgCursor *cursor);
 
 /* The length of the next slice, after one of @span_ms was searched in @took_ms. */

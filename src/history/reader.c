@@ -214,7 +214,7 @@ SgCursor *sg_reader_cursor(SgReader *reader, guint bucket, const char *device, S
 
     if (device)
         sg_cursor_allow_splits(cursor, scan.start.bytes - SG_KEY_TIME_DIGITS);
-    else
+    if (!device || reader->columns.qualifiers)
         sg_cursor_slice_by_time(cursor);
     return cursor;
 }

@@ -1,5 +1,6 @@
 #include "history/reader.h"
 
+#include "core/clock.h"
 #include "history/filter.h"
 
 #define AVAILABILITY SG_STATE_COLUMNS
@@ -93,27 +94,75 @@ static char *device_filter(const SgNames *devices)
     return sg_filter_devices(SG_FILTER_STATE, SG_FILTER_ONLY, ids);
 }
 
-static gboolean merge_buckets(const SgQuery *query, SgTimeRange range, SgSink sink, GError **error)
+static SgCursor *open_bucket(SgReader *reader, guint bucket, SgTimeRange range)
 {
-    g_auto(SgReader) reader = sg_reader_init(query, range);
-    g_autoptr(SgMerge) merge = sg_merge_new(query->client, query->config,
-                                            (SgMergeSource){ decode, sg_reader_report, &reader });
-    g_autofree char *filter = device_filter(query->devices);
-    const SgStateFormat *format = &query->table->states;
+    const SgTableInfo *table = reader->query->table;
 
-    if (reader.range.from_ms >= reader.range.to_ms)
-        return TRUE;
-    for (guint bucket = 0; bucket < format->buckets; bucket++) {
-        sg_phoenix_bounds(format, bucket, reader.range.from_ms, reader.range.to_ms, reader.start,
-                          reader.stop);
-        SgScan scan = { { reader.start->str, reader.start->len },
-                        { reader.stop->str, reader.stop->len },
-                        reader.columns };
-        SgCursor *cursor = sg_cursor_new(query->client, query->table->name, &scan);
+    sg_phoenix_bounds(&table->states, bucket, range.from_ms, range.to_ms, reader->start,
+                      reader->stop);
+    SgScan scan = { { reader->start->str, reader->start->len },
+                    { reader->stop->str, reader->stop->len },
+                    reader->columns };
+    return sg_cursor_new(reader->query->client, table->name, &scan);
+}
+
+static gboolean merge_buckets(SgReader *reader, const char *filter, SgSink sink, GError **error)
+{
+    const SgQuery *query = reader->query;
+    g_autoptr(SgMerge) merge = sg_merge_new(query->client, query->config,
+                                            (SgMergeSource){ decode, sg_reader_report, reader });
+
+    for (guint bucket = 0; bucket < query->table->states.buckets; bucket++) {
+        SgCursor *cursor = open_bucket(reader, bucket, reader->range);
+
         sg_cursor_set_filter(cursor, filter);
         sg_merge_add(merge, cursor, NULL);
     }
     return sg_merge_run(merge, sink, error);
+}
+
+/* Starts the range near its first row; not at it, as the first key of a repeated hour may not be
+ * the earliest. */
+static gboolean skip_to_the_rows(SgReader *reader, GError **error)
+{
+    const SgStateFormat *format = &reader->query->table->states;
+    gint64 first_ms = reader->range.to_ms;
+
+    for (guint bucket = 0; bucket < format->buckets; bucket++) {
+        g_autoptr(SgCursor) cursor = open_bucket(reader, bucket, reader->range);
+        SgStateRow state;
+
+        sg_cursor_set_rows(cursor, 1);
+        g_autoptr(SgPage) page = sg_cursor_next(cursor, error);
+        if (!page || (page->n_rows > 0 && !sg_phoenix_decode(format, page->rows, &state, error)))
+            return FALSE;
+        if (page->n_rows > 0)
+            first_ms = MIN(first_ms, state.time_ms);
+    }
+    reader->range.from_ms = MAX(reader->range.from_ms, first_ms - SG_DAY_MS);
+    return TRUE;
+}
+
+/* A search for a few devices among many goes in slices, each of which a server soon answers. */
+static gboolean read_states(const SgQuery *query, SgTimeRange range, SgSink sink, GError **error)
+{
+    g_auto(SgReader) reader = sg_reader_init(query, range);
+    g_autofree char *filter = device_filter(query->devices);
+    gboolean sliced = filter && sg_phoenix_time_sorts(&query->table->states);
+    gint64 end_ms = reader.range.to_ms, span_ms = sliced ? SG_DAY_MS : end_ms;
+
+    if (sliced && end_ms - reader.range.from_ms > span_ms && !skip_to_the_rows(&reader, error))
+        return FALSE;
+    for (SgTimeRange *slice = &reader.range; slice->from_ms < end_ms;
+         slice->from_ms = slice->to_ms) {
+        gint64 began_ms = sg_clock_boot_ms();
+
+        slice->to_ms = MIN(slice->from_ms + span_ms, end_ms);
+        if (!merge_buckets(&reader, filter, sink, error))
+            return FALSE;
+        span_ms = MAX(sg_cursor_fit_span(span_ms, sg_clock_boot_ms() - began_ms), SG_HOUR_MS);
+    }
+    return TRUE;
 }
 
 static gboolean add_to_totals(gpointer data, const SgRecord *record, GError **error)
@@ -139,7 +188,7 @@ static gboolean emit_totals(const SgQuery *query, SgTimeRange range, SgSink sink
     g_autoptr(GArray) counts = g_array_new(FALSE, TRUE, sizeof(Counts));
     Totals totals = { query->devices, counts };
 
-    if (!merge_buckets(query, range, (SgSink){ add_to_totals, &totals }, error))
+    if (!read_states(query, range, (SgSink){ add_to_totals, &totals }, error))
         return FALSE;
     g_autoptr(GPtrArray) devices = sg_names_sorted(query->devices);
     g_array_set_size(counts, devices->len);
@@ -172,7 +221,7 @@ gboolean sg_query_states(const SgQuery *query, SgTimeRange range, gboolean total
 
     /* Where TIME carries an offset, the two passes of a repeated hour are interleaved. */
     if (sg_phoenix_time_sorts(format) && !strpbrk(format->time_format, "zZ"))
-        return merge_buckets(query, range, sink, error);
-    return merge_buckets(query, range, (SgSink){ collect, all }, error) &&
+        return read_states(query, range, sink, error);
+    return read_states(query, range, (SgSink){ collect, all }, error) &&
            sg_records_emit_sorted(all, sink, error);
 }

@@ -337,14 +337,16 @@ def state_row(stamp, device, seconds, buckets):
     return bytes([min(salt, 2**32 - salt) % buckets]) + rest, cells | {b"\x80\x0b": "1"}
 
 
-@pytest.mark.parametrize("time_format", ["%Y-%m-%d %H:%M:%S", "%d/%m/%Y %H:%M"])
-def test_states_come_in_order_with_availability(hbase, gateway, time_format):
+@pytest.mark.parametrize(
+    ("time_format", "buckets"), [("%Y-%m-%d %H:%M:%S", 6), ("%d/%m/%Y %H:%M", 200)]
+)
+def test_states_come_in_order_with_availability(hbase, gateway, time_format, buckets):
     table = hbase.create(hbase.new_table(), family="0")
-    reader = gateway(state_table=table, state_buckets=200, state_time_format=time_format)
+    reader = gateway(state_table=table, state_buckets=buckets, state_time_format=time_format)
     counts = {"a": (300, 0, 0, 0), "a'b": (100, 99, 1, 100), "温": (0, 300, 0, 0)}
     times = range(T0 - HOUR, T0 + HOUR, 300_000)
     stamps = [time.strftime(time_format, time.gmtime(ms // 1000)) for ms in times]
-    rows = dict(state_row(stamp, d, n, 200) for stamp in stamps for d, n in counts.items())
+    rows = dict(state_row(stamp, d, n, buckets) for stamp in stamps for d, n in counts.items())
     hbase.put(table, rows, family="0")
     args = ["states", "--from", times[1], "--to", times[-1], "--format"]
 
@@ -359,6 +361,8 @@ def test_states_come_in_order_with_availability(hbase, gateway, time_format):
         "2026-12-31T23:05:00.000Z,a'b,,2200,2178,22,2200,66.66",
         "2026-12-31T23:05:00.000Z,温,,0,6600,0,0,0.00",
     ]
+    whole = reader.run("states", "a", *EVERYTHING, "--format", "jsonl").stdout
+    assert [ms for (ms, _), _ in parse(whole)] == list(times)
     assert 'unknown device "b"' in reader.run(*args, "csv", "b", code=1).stderr
 
 
