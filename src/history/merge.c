@@ -29,7 +29,6 @@ struct SgMerge {
     GPtrArray *lanes;
     guint lane_parts;
     gsize part_bytes;
-    guint64 records;
     gint64 time_ms;
 };
 
@@ -126,7 +125,7 @@ static gboolean receive(SgMerge *merge, Part *part, GError **error)
     if (!is_split(part))
         part->lane->fetching = FALSE;
     fetch_ahead(merge, part->lane);
-    source->report(source->data, merge->records, merge->time_ms);
+    source->report(source->data, merge->time_ms);
     return TRUE;
 }
 
@@ -229,7 +228,6 @@ gboolean sg_merge_run(SgMerge *merge, SgSink sink, GError **error)
         Part *part = g_queue_peek_head(&lane->parts);
         SgRecord record = sg_record_unpack(part->records, &part->at, cells);
 
-        merge->records++;
         merge->time_ms = record.time_ms;
         if (!sink.add(sink.data, &record, error) || !find_head(merge, lane, error))
             return FALSE;

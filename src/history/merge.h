@@ -12,8 +12,8 @@ typedef struct {
     /* Packs @row onto @out, or leaves it out. @tag is that of its cursor. */
     gboolean (*decode)(gpointer data, gconstpointer tag, const SgRow *row, GString *out,
                        GError **error);
-    /* After each page, with the number of records so far and the time of the last, or 0. */
-    void (*report)(gpointer data, guint64 records, gint64 time_ms);
+    /* After each page, with the time of the last record given out, or 0. */
+    void (*report)(gpointer data, gint64 time_ms);
     gpointer data;
 } SgMergeSource;
 

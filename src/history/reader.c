@@ -115,6 +115,7 @@ SgReader sg_reader_init(const SgQuery *query, SgTimeRange range)
         g_string_new(NULL),
     };
 
+    reader.whole = reader.range;
     if (query->table->kind == SG_READINGS_TABLE && sg_names_closed(query->columns)) {
         SgSlice *qualifiers = g_new(SgSlice, sg_names_count(query->columns));
 
@@ -172,15 +173,16 @@ void sg_reader_pack(SgReader *reader, const SgRow *row, const SgName *device, gi
             cells[record.n_cells++] = (SgCell){ name->index, cell->value.data, cell->value.bytes };
     }
     sg_record_pack(out, &record);
+    reader->rows++;
 }
 
-void sg_reader_report(gpointer data, guint64 records, gint64 time_ms)
+void sg_reader_report(gpointer data, gint64 time_ms)
 {
     const SgReader *reader = data;
-    SgTimeRange range = reader->range;
+    SgTimeRange range = reader->whole;
     double fraction = (double)(time_ms - range.from_ms) / (double)(range.to_ms - range.from_ms);
 
-    reader->query->progress(reader->query->progress_data, records, time_ms ? fraction : -1);
+    reader->query->progress(reader->query->progress_data, reader->rows, time_ms ? fraction : -1);
 }
 
 GPtrArray *sg_reader_ids_by_bucket(const SgReader *reader)

@@ -11,6 +11,8 @@ typedef struct {
     GArray *cells;
     GString *start, *stop;
     guint listed_devices; /* how many were known when the reading began */
+    SgTimeRange whole;    /* for progress: the range, before any slice is cut from it */
+    guint64 rows;         /* packed so far */
 } SgReader;
 
 SgReader sg_reader_init(const SgQuery *query, SgTimeRange range);
@@ -27,7 +29,7 @@ void sg_reader_pack(SgReader *reader, const SgRow *row, const SgName *device, gi
                     GString *out);
 
 /* For SgMergeSource. */
-void sg_reader_report(gpointer data, guint64 records, gint64 time_ms);
+void sg_reader_report(gpointer data, gint64 time_ms);
 
 /* For each bucket of a readings table, a GPtrArray of the query's ids in it, as borrowed text. */
 GPtrArray *sg_reader_ids_by_bucket(const SgReader *reader);

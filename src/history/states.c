@@ -80,6 +80,7 @@ static gboolean decode(gpointer data, gconstpointer tag, const SgRow *row, GStri
         counts.seconds[i] = state.seconds[i];
     fill_line(&line, device->text, state.permission, &counts);
     sg_record_pack(out, &line.record);
+    reader->rows++;
     return TRUE;
 }
 
