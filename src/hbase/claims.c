@@ -58,7 +58,7 @@ static SgBid bid_for(const SgClaims *claims, const Claim *claim, gint64 now_ms)
  */
 static GArray *collect_bids(SgClaims *claims, gboolean all, gint64 now_ms)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&claims->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&claims->lock);
     GArray *bids = g_array_new(FALSE, FALSE, sizeof(SgBid));
     GHashTableIter iter;
     Claim *claim;
@@ -79,7 +79,7 @@ static GArray *collect_bids(SgClaims *claims, gboolean all, gint64 now_ms)
 
 static void record(SgClaims *claims, SgBid *bids, guint n_bids, gint64 asked_ms)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&claims->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&claims->lock);
 
     for (SgBid *bid = bids; bid < bids + n_bids; bid++) {
         Claim *claim = g_hash_table_lookup(claims->by_id, bid->id);
@@ -208,7 +208,7 @@ void sg_claims_stop(SgClaims *claims)
 
 void sg_claims_resume(SgClaims *claims)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&claims->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&claims->lock);
 
     claims->unavailable = FALSE;
     claims->resumed_ms = sg_clock_boot_ms();
@@ -261,7 +261,7 @@ static void set_aside(SgClaims *claims, SgBatch *batch, gint64 now_ms, GString *
 
 void sg_claims_screen(SgClaims *claims, SgBatch *batch, GString *reason)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&claims->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&claims->lock);
     gint64 now_ms = sg_clock_boot_ms();
     gboolean contested;
     gint64 wait_ms = want_all(claims, batch, now_ms, &contested);

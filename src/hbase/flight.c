@@ -154,9 +154,10 @@ static Sighting look_out(SgFlights *flights, GError **error)
 static gboolean await_answer(SgFlights *flights, gint64 deadline_ms, GError **error)
 {
     SgClient *client = flights->route.client;
+    gint64 wait_ms = LOOK_MS;
     gboolean was_cut_off = FALSE;
 
-    while (!sg_call_await(client, MIN(LOOK_MS, sg_clock_timeout_ms(deadline_ms)))) {
+    while (!sg_call_await(client, MIN(wait_ms, sg_clock_timeout_ms(deadline_ms)))) {
         if (sg_clock_timeout_ms(deadline_ms) == 0)
             return sg_call_abandon(client, error);
         Sighting sighting = look_out(flights, error);
@@ -166,6 +167,7 @@ static gboolean await_answer(SgFlights *flights, gint64 deadline_ms, GError **er
         if (sighting == OTHER_SERVER || (sighting == SAME_SERVER && was_cut_off))
             deadline_ms = MIN(deadline_ms, sg_clock_boot_ms() + LOOK_MS / 4);
         was_cut_off |= sighting == NO_SERVER;
+        wait_ms = was_cut_off ? LOOK_MS / 4 : LOOK_MS;
     }
     return TRUE;
 }

@@ -43,7 +43,7 @@ static void set_link(SgWriterStatus *status, const char *server, gboolean connec
 
 void sg_standing_connected(SgStanding *standing, const char *server)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&standing->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&standing->lock);
 
     set_link(&standing->status, server, TRUE);
 }
@@ -51,7 +51,7 @@ void sg_standing_connected(SgStanding *standing, const char *server)
 void sg_standing_acknowledged(SgStanding *standing, const char *server, guint requests,
                               gint64 round_trip_us)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&standing->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&standing->lock);
 
     set_link(&standing->status, server, TRUE);
     standing->status.requests += requests;
@@ -94,7 +94,7 @@ void sg_standing_recovered(SgStanding *standing)
 
 void sg_standing_read(SgStanding *standing, SgWriterStatus *status)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&standing->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&standing->lock);
 
     *status = standing->status;
 }

@@ -13,7 +13,7 @@
 
 /* Rows younger than this are taken to be within any TTL that may have been set since the check. */
 #define YOUNG_MS (5 * SG_SECOND_MS)
-#define CHECK_MS SG_MINUTE_MS
+#define CHECK_MS (15 * SG_SECOND_MS)
 #define CHECK_OLD_ROWS_MS SG_SECOND_MS
 #define CHECK_BUSY_MS (5 * SG_SECOND_MS)
 
@@ -155,7 +155,7 @@ gboolean sg_target_check(SgTarget *target, GError **error)
             return TRUE;
     }
     if (may_write_blind(target, cause)) {
-        target->checked_ms += CHECK_MS;
+        target->checked_ms += SG_MINUTE_MS;
         return TRUE;
     }
     target->verified &= cause->domain == SG_HBASE_ERROR;
@@ -242,8 +242,7 @@ SgPuts sg_target_puts(SgTarget *target, SgBatch *batch, GString *reason)
 
 static void keep_latest(SgTarget *target, const SgReading *reading)
 {
-    g_autoptr(SgSchema) replaced = target->latest.schema;
-
+    g_clear_pointer(&target->latest.schema, sg_schema_unref);
     g_string_truncate(target->latest_cells, 0);
     g_string_append_len(target->latest_cells, reading->cells, (gssize)reading->cells_bytes);
     target->latest = *reading;

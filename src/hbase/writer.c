@@ -46,21 +46,25 @@ static gboolean greet(Lane *lane, GError **error)
     SgClient *client = lane->route.client;
     gint64 timeout_ms = sg_client_config(client)->timeout_ms;
     gboolean patient = ++lane->unanswered % (lane->greeting_ms ? 32 : 4) == 0;
+    gint64 patience_ms =
+        patient ? timeout_ms : MIN(GREETING_MS + 2 * lane->greeting_ms, timeout_ms);
     gint64 started_ms = sg_clock_boot_ms();
 
-    if (!patient)
-        sg_client_set_patience(client, MIN(GREETING_MS + 2 * lane->greeting_ms, timeout_ms));
-    if (sg_client_greet(client, error)) {
-        gint64 took_ms = sg_clock_boot_ms() - started_ms + 1;
+    sg_client_set_patience(client, patience_ms);
+    gboolean answered = sg_client_greet(client, error);
+    gint64 took_ms = sg_clock_boot_ms() - started_ms + 1;
 
+    if (answered) {
         lane->unanswered = 0;
         if (patient || !lane->greeting_ms || took_ms < lane->greeting_ms)
             lane->greeting_ms = took_ms;
     } else {
+        /* A server that hangs up at once also answers its own dialect at once. */
+        sg_client_set_patience(client, MIN(patience_ms, GREETING_MS / 4 + 4 * took_ms));
         sg_client_diagnose(client, sg_target_name(lane->route.target), error);
     }
     sg_client_set_patience(client, timeout_ms);
-    return lane->unanswered == 0;
+    return answered;
 }
 
 static gboolean prepare(Lane *lane, GError **error)

@@ -2,6 +2,7 @@
 
 import time
 
+import pytest
 from harness import Saboteur, unique, wait_until
 
 CLAIMS = "saltgate_claims"
@@ -83,3 +84,21 @@ def test_writing_goes_on_without_the_claims_table(feed, saboteur, shared_table):
         fed.wait_for(stored=1)
         fed.wait_healthy()
     assert feeds[0].site.log().count("device ids cannot be claimed") == 1
+
+
+@pytest.mark.long
+def test_a_claim_is_renewed_while_its_gateway_lives_and_lapses_after_it(feed, shared_table):
+    device, holder, rival = unique("d"), feed(table=shared_table), feed(table=shared_table)
+
+    def rival_is_stored():
+        rival.send(device=device)
+        return rival.counts()["stored"]
+
+    holder.send(device=device)
+    holder.wait_for(stored=1)
+    for _ in range(80):
+        holder.send(device=device)
+        assert not rival_is_stored()
+        time.sleep(1)
+    holder.site.kill()
+    wait_until(rival_is_stored, timeout=120, interval=1)
