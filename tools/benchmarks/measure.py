@@ -1,0 +1,36 @@
+"""What a process costs, and on which machine."""
+
+import ctypes
+import os
+import platform
+import re
+import time
+from pathlib import Path
+
+
+def cpu_seconds(pid: int) -> float:
+    """The process's CPU clock: user and kernel time of all its threads, past ones too."""
+    clock = ctypes.c_int()
+    if failure := ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)):
+        raise OSError(failure, os.strerror(failure))
+    return time.clock_gettime(clock.value)
+
+
+def proc_field(path: str, name: str) -> str:
+    """The value of the line "name: value" in a file of /proc, or nothing."""
+    found = re.search(rf"^{name}\s*:\s*(.*)", Path(path).read_text(), re.MULTILINE)
+    return found[1] if found else ""
+
+
+def peak_bytes(pid: int) -> int:
+    """The most memory that the process has had resident, library pages included."""
+    return int(proc_field(f"/proc/{pid}/status", "VmHWM").split()[0]) * 1024
+
+
+def machine() -> str:
+    cpu = proc_field("/proc/cpuinfo", "model name") or platform.machine()
+    system = platform.freedesktop_os_release()["PRETTY_NAME"]
+    return (
+        f"{os.cpu_count()} cores of {cpu}, {system}, Linux {platform.release()}; "
+        f"load {os.getloadavg()[0]:.1f} at the start"
+    )
