@@ -94,19 +94,21 @@ static SgSlot *spill_group(SgQueue *queue, SgLaneId id, SgSlot *slot)
     }
     if (n == 0)
         return NULL;
+    guint tried = n;
     SgAge age = { sg_queue_true_serial(queue, slots[0]->serial), slots[0]->added_ms };
-    SgAppendResult result = sg_spool_append(&queue->spool, id, records, &n, NULL, age);
+    SgAppendResult result = sg_spool_append(&queue->spool, id, records, &tried, NULL, age);
 
+    g_assert(tried > 0 && tried <= n);
     if (result == SG_APPEND_FAILED)
         return NULL;
     if (result == SG_APPEND_DONE)
-        note_spilled(queue, &queue->spool.lanes[id], slots, n);
-    for (guint i = 0; result == SG_APPEND_FULL && i < n; i++) {
+        note_spilled(queue, &queue->spool.lanes[id], slots, tried);
+    for (guint i = 0; result == SG_APPEND_FULL && i < tried; i++) {
         if (slots[i]->added_ms + queue->sync_after_ms > queue->now.boot_ms)
             return NULL;
         let_go(queue, slots[i], SG_LOSS_FULL);
     }
-    return slots[n - 1]->next;
+    return slots[tried - 1]->next;
 }
 
 void sg_queue_spill(SgQueue *queue)

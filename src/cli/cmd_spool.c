@@ -179,12 +179,13 @@ static gboolean check_export(const Export *export, GStrv ids, const SgSpoolTotal
 {
     if (export->undated > 0)
         fprintf(stderr,
-                "saltgate: warning: %" G_GUINT64_FORMAT
-                " rows were taken before the clock was set, and show what it said then\n",
+                "saltgate: warning: rows taken before the clock was set show what it said then "
+                "(%" G_GUINT64_FORMAT " of them)\n",
                 export->undated);
     if (totals->damaged > 0)
         return sg_fail(error, SG_ERROR_FAILED,
-                       "%" G_GUINT64_FORMAT " damaged rows are left out; the rest is complete",
+                       "damaged rows are left out (%" G_GUINT64_FORMAT
+                       " of them); the rest is complete",
                        totals->damaged);
     for (; *ids; ids++) {
         if (!*(gboolean *)g_hash_table_lookup(export->devices, *ids))

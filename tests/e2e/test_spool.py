@@ -128,7 +128,7 @@ def test_damage_is_counted_and_the_rest_is_delivered(hbase, gateway, plc, wire, 
     zeroed.write_bytes(zeroed.read_bytes()[:-500] + bytes(5000))
     export = site.run("spool", "export", "--format", "jsonl", code=1)
     intact = len(export.stdout.splitlines())
-    assert f"{total - intact} damaged rows" in export.stderr
+    assert f"damaged rows are left out ({total - intact} of them)" in export.stderr
     assert total / 2 < intact < total
 
     wire.restore()

@@ -117,7 +117,7 @@ static gint64 write_what_is_due(Rig *rig, guint64 hurry_serial)
     SgBatchLimits limits = rig->limits;
     gint64 due_ms = G_MAXINT64;
     SgBatch *batch;
-    SgWait wait;
+    SgWait wait = { .blocked = TRUE };
 
     for (limits.states = FALSE; limits.states <= TRUE; limits.states++) {
         while (!fake_io_halted(rig->disk) &&
