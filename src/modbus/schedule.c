@@ -25,7 +25,8 @@ typedef struct {
     gint64 start_ms, length_ms;
     guint64 read, skipped;
     guint overruns;
-    gboolean busy; /* the latest turn was a good reading, so nothing else explains a skip */
+    gboolean busy;   /* the latest turn was a good reading, so nothing else explains a skip */
+    gboolean rested; /* at some time, no live device was due */
     guint percent;
 } Load;
 
@@ -165,12 +166,16 @@ static void weigh_load(Load *load, gint64 skipped, gint64 now_ms)
         load->overruns++;
     }
     load->busy = FALSE;
-    if (now_ms - load->start_ms < load->length_ms)
+    /* One overrun may be chance. A link that never rests is watched until the second. */
+    if (now_ms - load->start_ms < load->length_ms || (!load->rested && load->overruns < 2))
         return;
-    const guint percent = load->skipped * 100 / MAX(load->read + load->skipped, 1);
-    const gboolean starts = percent >= OVERLOAD_STARTS_PERCENT && load->overruns > 1;
+    guint percent = load->skipped * 100 / MAX(load->read + load->skipped, 1);
 
-    *load = (Load){ now_ms, load->length_ms, .percent = starts || load->percent ? percent : 0 };
+    if (!load->rested)
+        percent = MAX(percent, 1);
+    else if (!load->percent && (percent < OVERLOAD_STARTS_PERCENT || load->overruns < 2))
+        percent = 0;
+    *load = (Load){ now_ms, load->length_ms, .percent = percent };
 }
 
 static void advance(SgSchedule *schedule, SgInstant now)
@@ -256,6 +261,7 @@ SgTurn sg_schedule_next(SgSchedule *schedule, SgInstant now)
     }
     const gint64 probe_ms = down ? probe_timeout_ms(schedule, down, now) : 0;
 
+    schedule->load.rested |= !live;
     if (probe_ms == schedule->timeout_ms)
         schedule->next_full_ms = now.boot_ms + PROBE_FULL_EVERY_MS;
     if (probe_ms > 0)

@@ -86,8 +86,10 @@ SgSerial *sg_serial_open(const SgLinkConfig *link, modbus_t **context, GError **
         return NULL;
     }
     SgSerial *locked = g_memdup2(&serial, sizeof serial);
+    /* A virtual port has no parity, and fails a request for it. */
+    const char parity = is_pseudo_terminal(serial.lock_fd) ? 'N' : link->parity;
 
-    *context = modbus_new_rtu(link->serial_path, link->baud, link->parity, 8, link->stop_bits);
+    *context = modbus_new_rtu(link->serial_path, link->baud, parity, 8, link->stop_bits);
     if (set_up(link, *context, error))
         return locked;
     modbus_close(*context);

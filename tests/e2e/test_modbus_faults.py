@@ -130,7 +130,7 @@ def test_a_slow_answer_is_read_and_a_wrong_one_is_named(hbase, gateway, scripted
         request.write(request.frame)
 
     # The echo of this request has the form of its answer.
-    coils = "\n".join(f"point.c{n} = coil {n}" for n in range(768, 788))
+    coils = "point.a = coil 768\npoint.b = coil 787"
     faults = {
         "stranger": (SLIPS["stranger"], ONE, "the answer came from unit 9"),
         "cut": (SLIPS["cut"], ONE, "cut short"),
@@ -145,7 +145,7 @@ def test_a_slow_answer_is_read_and_a_wrong_one_is_named(hbase, gateway, scripted
     site = gateway(text).start()
     for n in range(3):
         for name, (_, _, cause) in faults.items():
-            wait_until(lambda: any(cause in t for t in site.log().split("\n") if f"{name}{n}" in t))  # noqa: B023
+            wait_error(site, f"{name}{n}", cause)
     wait_readings(site, 1, "slow0", "slow1", "slow2")
     found = stored(hbase, site)
     assert sorted(found) == ["slow0", "slow1", "slow2"]
@@ -287,7 +287,7 @@ def test_a_reading_is_stored_under_the_tick_on_which_it_was_asked(hbase, gateway
 
 def test_a_replugged_adapter_is_found_and_probe_leaves_it_alone(gateway, scripted, tmp_path):
     path, first, second = tmp_path / "by-id", scripted("rtu"), scripted("rtu")
-    site = gateway(line("d", f"url = rtu://{path}\nparity = none")).start()
+    site = gateway(line("d", f"url = rtu://{path}")).start()
     wait_error(site, "d", "plug the adapter in")
     path.symlink_to(first.path)
     wait_readings(site, 2)
@@ -301,7 +301,7 @@ def test_a_replugged_adapter_is_found_and_probe_leaves_it_alone(gateway, scripte
     first.stop()
     wait_until(lambda: len(second.requests) >= 2)
     assert site.device("d")["state"] == "online"
-    site.stop()
+    site.kill()
     site.run("probe")
 
 

@@ -278,6 +278,18 @@ START_TEST(an_overload_is_reported_and_shared)
 }
 END_TEST
 
+START_TEST(a_slight_or_a_gross_overload_stays_reported)
+{
+    g_autoptr(Bus) bus = _i ? bus_new(1, "10ms", "1s", 450) : bus_new(3, "1s", "1s", 340);
+
+    run_for(bus, 2 * SG_MINUTE_MS);
+    for (guint i = 0; i < 100; i++) {
+        run_for(bus, SG_SECOND_MS);
+        ck_assert_uint_gt(sg_schedule_overload(bus->schedule), 0);
+    }
+}
+END_TEST
+
 START_TEST(a_fast_device_is_read_between_slow_ones)
 {
     g_autoptr(Bus) bus = bus_new(15, "100ms", "10s", 40);
@@ -303,6 +315,7 @@ Suite *test_suite(void)
     tcase_add_test(tcase, a_whole_bus_returns_at_once);
     tcase_add_test(tcase, a_slow_unit_returns_beside_a_fast_one);
     tcase_add_test(tcase, an_overload_is_reported_and_shared);
+    tcase_add_loop_test(tcase, a_slight_or_a_gross_overload_stays_reported, 0, 2);
     tcase_add_test(tcase, a_fast_device_is_read_between_slow_ones);
     return suite;
 }

@@ -59,7 +59,7 @@ static void open_terminal(void)
 
 static SgConfig *site_with(const char *link_keys, const char *more)
 {
-    return modbus_site("[modbus l]\nurl = rtu://%s\nparity = none\n%s\n"
+    return modbus_site("[modbus l]\nurl = rtu://%s\n%s\n"
                        "[device d]\nlink = l\npoint.a = holding 0\n%s\n",
                        ptsname(far_end), link_keys, more);
 }

@@ -91,7 +91,7 @@ class ScriptedDevice:
             self._owned.callback(os.close, far)
             self._owned.callback(os.close, near)
             self.path = os.ttyname(near)
-            self.link = f"url = rtu://{self.path}\nparity = none"
+            self.link = f"url = rtu://{self.path}"
             self._thread = threading.Thread(target=self._serve, args=[far], daemon=True)
         else:
             self.port = port or free_port()
