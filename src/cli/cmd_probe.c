@@ -7,6 +7,7 @@
 #include "core/suggest.h"
 #include "core/units.h"
 #include "daemon/sockets.h"
+#include "mqtt/finds.h"
 
 #define DEFAULT_WAIT "30s"
 
@@ -35,11 +36,17 @@ static gboolean choose(const SgConfig *config, char *const *ids, GPtrArray *modb
         if (*ids && !g_strv_contains((const char *const *)ids, device->id))
             continue;
         g_hash_table_add(found, device->id);
-        g_ptr_array_add(device->link->kind == SG_LINK_MQTT ? mqtt : modbus, device);
+        g_ptr_array_add(device->link->kind == SG_LINK_MQTT ? mqtt : modbus,
+                        sg_device_config_ref(device));
     }
     for (; *ids; ids++) {
-        if (!g_hash_table_contains(found, *ids))
+        if (!g_hash_table_add(found, *ids))
+            continue;
+        const SgDeviceConfig *wildcard = sg_finds_look_up(config, *ids);
+
+        if (!wildcard)
             return refuse_id(config, *ids, error);
+        g_ptr_array_add(mqtt, sg_device_config_narrow(wildcard, *ids));
     }
     return config->devices->len > 0 ||
            sg_fail(error, SG_ERROR_FAILED, "%s has no devices; add a [device] section",
@@ -76,8 +83,10 @@ int sg_cmd_probe(SgCli *cli, GError **error)
         return EXIT_FAILURE;
     }
     g_autoptr(SgConfig) config = sg_cli_load_config(cli, error);
-    g_autoptr(GPtrArray) modbus = g_ptr_array_new();
-    g_autoptr(GPtrArray) mqtt = g_ptr_array_new();
+    g_autoptr(GPtrArray) modbus =
+        g_ptr_array_new_with_free_func((GDestroyNotify)sg_device_config_unref);
+    g_autoptr(GPtrArray) mqtt =
+        g_ptr_array_new_with_free_func((GDestroyNotify)sg_device_config_unref);
     g_autoptr(GPtrArray) json = as_json ? g_ptr_array_new_with_free_func(g_free) : NULL;
 
     if (!config || !choose(config, cli->args, modbus, mqtt, error))

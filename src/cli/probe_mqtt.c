@@ -73,6 +73,7 @@ static void json_message(GString *out, const SgHeard *heard)
     sg_json_boolean(out, "retained", heard->retained);
     sg_json_number(out, "after_ms", heard->after_ms);
     sg_json_text(out, "time", time);
+    sg_json_text(out, "time_error", heard->time_error);
     sg_json_open(out, "offers", '[');
     for (guint i = 0; i < offers->len; i += 2) {
         sg_json_open(out, NULL, '{');
@@ -150,8 +151,8 @@ static void print_time(const SgHeard *heard, GTimeZone *zone)
 
     if (time)
         print_line("    its time is %s", time);
-    else if (heard->time)
-        print_line("    its time \"%.40s\" is not between 2020 and an hour from now", heard->time);
+    else if (heard->time_error)
+        print_line("    %s", heard->time_error);
     if (heard->retained && !time)
         print_line("    it would not be stored: it is retained, and has no time of its own");
 }

@@ -169,6 +169,9 @@ void sg_link_config_unref(SgLinkConfig *link);
 SgDeviceConfig *sg_device_config_ref(SgDeviceConfig *device);
 void sg_device_config_unref(SgDeviceConfig *device);
 
+/* The one device @id of @wildcard, as if it were configured. */
+SgDeviceConfig *sg_device_config_narrow(const SgDeviceConfig *wildcard, const char *id);
+
 /* For reloads: equal in effect, wherever they stand in the file. A device includes its link. */
 gboolean sg_hbase_config_equal(const SgHbaseConfig *a, const SgHbaseConfig *b);
 gboolean sg_link_config_equal(const SgLinkConfig *a, const SgLinkConfig *b);

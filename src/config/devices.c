@@ -38,6 +38,19 @@ void sg_device_config_unref(SgDeviceConfig *device)
         g_atomic_rc_box_release_full(device, clear_device);
 }
 
+SgDeviceConfig *sg_device_config_narrow(const SgDeviceConfig *wildcard, const char *id)
+{
+    SgDeviceConfig *device = g_atomic_rc_box_dup(sizeof *wildcard, wildcard);
+
+    device->id = g_strdup(id);
+    device->link = sg_link_config_ref(wildcard->link);
+    device->profile = g_atomic_rc_box_acquire(wildcard->profile);
+    device->permission = g_strdup(wildcard->permission);
+    device->topics = g_strdupv(wildcard->topics);
+    device->wildcard = FALSE;
+    return device;
+}
+
 gboolean sg_device_config_equal(const SgDeviceConfig *a, const SgDeviceConfig *b)
 {
     return g_str_equal(a->id, b->id) && a->wildcard == b->wildcard &&

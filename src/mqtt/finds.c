@@ -3,6 +3,8 @@
 #include "core/error.h"
 #include "mqtt/memory.h"
 
+#define FILE_NAME "mqtt-devices"
+
 typedef struct {
     const SgDeviceConfig *config;
     GPtrArray *ids;
@@ -27,7 +29,7 @@ SgFinds *sg_finds_open(const char *state_dir)
 {
     SgFinds *finds = g_new0(SgFinds, 1);
 
-    finds->path = g_build_filename(state_dir, "mqtt-devices", NULL);
+    finds->path = g_build_filename(state_dir, FILE_NAME, NULL);
     g_mutex_init(&finds->lock);
     finds->lines = sg_memory_load(finds->path);
     finds->sections = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, section_free);
@@ -133,4 +135,19 @@ gboolean sg_finds_claim(SgFinds *finds, const SgDeviceConfig *section, const cha
         return FALSE;
     sg_memory_append(finds->path, finds->lines->pdata[finds->lines->len - 1]);
     return TRUE;
+}
+
+const SgDeviceConfig *sg_finds_look_up(const SgConfig *config, const char *id)
+{
+    g_autofree char *path = g_build_filename(config->gateway.spool_dir, FILE_NAME, NULL);
+    g_autoptr(GPtrArray) lines = sg_memory_load(path);
+
+    for (guint i = 0; i < config->devices->len; i++) {
+        const SgDeviceConfig *device = config->devices->pdata[i];
+        g_autofree char *line = device->wildcard ? g_strconcat(device->id, "\t", id, NULL) : NULL;
+
+        if (line && g_ptr_array_find_with_equal_func(lines, line, g_str_equal, NULL))
+            return device;
+    }
+    return NULL;
 }

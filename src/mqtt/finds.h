@@ -20,3 +20,6 @@ GPtrArray *sg_finds_list(SgFinds *finds, const SgDeviceConfig *section);
 /* Gives @id to @section, and remembers that. FALSE without an error for a configured id. */
 gboolean sg_finds_claim(SgFinds *finds, const SgDeviceConfig *section, const char *id,
                         GError **error);
+
+/* The wildcard of @config that the daemon remembers @id for, or NULL. It only reads. */
+const SgDeviceConfig *sg_finds_look_up(const SgConfig *config, const char *id);

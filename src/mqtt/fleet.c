@@ -235,13 +235,12 @@ static void hear_no_values(Delivery *delivery, const SgNews *news)
         sg_device_seen(sg_member_device(member));
 }
 
-static void note_bad_time(Delivery *delivery, SgDevice *device, SgSpan time)
+static void note_bad_time(Delivery *delivery, SgDevice *device, SgSpan time, const char *fault)
 {
     conclude(delivery, MISTIMED);
     sg_log_limited(&delivery->fleet->logs[MISTIMED], SG_LOG_WARNING, sg_device_id(device),
-                   "its time \"%.*s\" is not between 2020 and an hour from now, so the arrival is "
-                   "used; check its clock, and time_zone",
-                   (int)MIN(time.bytes, 40), time.text);
+                   "the arrival is used, as its time \"%.*s\" %s", (int)MIN(time.bytes, 40),
+                   time.text, fault);
 }
 
 static void hear_values(Delivery *delivery, const SgNews *news)
@@ -250,10 +249,12 @@ static void hear_values(Delivery *delivery, const SgNews *news)
     const SgDecoded *decoded = &news->decoded;
     const Section *section = news->owner;
     gint64 own_ms = 0;
-    gboolean timed =
-        decoded->time.text &&
-        sg_value_time(decoded->time, section->config->profile->time_zone, message->wall_ms,
-                      sg_roster_clock_is_set(delivery->fleet->roster), &own_ms);
+    const char *fault =
+        !decoded->time.text
+            ? NULL
+            : sg_value_time(decoded->time, section->config->profile->time_zone, message->wall_ms,
+                            sg_roster_clock_is_set(delivery->fleet->roster), &own_ms);
+    gboolean timed = decoded->time.text && !fault;
 
     if (message->retained && !timed) {
         conclude(delivery, SKIPPED);
@@ -272,8 +273,8 @@ static void hear_values(Delivery *delivery, const SgNews *news)
                                 message->boot_ms);
         return;
     }
-    if (decoded->time.text && !timed)
-        note_bad_time(delivery, device, decoded->time);
+    if (fault)
+        note_bad_time(delivery, device, decoded->time, fault);
     sg_member_heard(member, message->boot_ms);
     sg_device_report(device, timed ? SG_READING_TIMED : SG_READING_ARRIVAL,
                      timed ? own_ms : message->wall_ms, message->boot_ms, decoded->cells);

@@ -122,6 +122,17 @@ static gboolean fail_syntax(yajl_handle parser, gsize at, GError **error)
     return FALSE;
 }
 
+/* yajl stops within a letter of the word's start. */
+static gboolean is_at_nan(const char *text, gsize bytes, gsize at)
+{
+    for (gsize start = at - MIN(at, 2); start <= at && start + 3 <= bytes; start++) {
+        if (g_ascii_strncasecmp(text + start, "nan", 3) == 0 ||
+            g_ascii_strncasecmp(text + start, "inf", 3) == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static gboolean parse(yajl_handle parser, const char *text, gsize bytes, GError **error)
 {
     /* yajl's own check for trailing text misses an unclosed string. */
@@ -133,7 +144,10 @@ static gboolean parse(yajl_handle parser, const char *text, gsize bytes, GError 
         return sg_fail(error, SG_ERROR_FAILED, "it is nested deeper than the limit of %d levels",
                        SG_JSON_DEPTH_MAX);
     if (status != yajl_status_ok || yajl_complete_parse(parser) != yajl_status_ok)
-        return fail_syntax(parser, at, error);
+        return is_at_nan(text, bytes, at)
+                   ? sg_fail(error, SG_ERROR_FAILED,
+                             "JSON has no NaN or infinity; have the device send null")
+                   : fail_syntax(parser, at, error);
     return at == bytes || sg_fail(error, SG_ERROR_FAILED,
                                   "more text follows its JSON, after byte %" G_GSIZE_FORMAT, at);
 }

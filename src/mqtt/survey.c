@@ -38,7 +38,7 @@ static void heard_free(gpointer data)
 
     g_free(heard->topic);
     g_bytes_unref(heard->payload);
-    g_free(heard->time);
+    g_free(heard->time_error);
     g_free(heard);
 }
 
@@ -77,6 +77,18 @@ static gboolean has_topic(gconstpointer heard, gconstpointer topic)
     return g_str_equal(((const SgHeard *)heard)->topic, topic);
 }
 
+static void read_time(SgHeard *heard, SgSpan time, GTimeZone *zone, gint64 arrival_ms)
+{
+    gint64 time_ms;
+    const char *fault = sg_value_time(time, zone, arrival_ms, TRUE, &time_ms);
+
+    if (fault)
+        heard->time_error =
+            g_strdup_printf("its time \"%.*s\" %s", (int)MIN(time.bytes, 40), time.text, fault);
+    else
+        heard->time_ms = time_ms;
+}
+
 static void keep(SgSample *sample, const SgDecoded *decoded, const Visit *visit)
 {
     const SgMessage *message = visit->message;
@@ -84,14 +96,15 @@ static void keep(SgSample *sample, const SgDecoded *decoded, const Visit *visit)
     SgHeard *heard = g_new(SgHeard, 1);
     SgCell cell;
 
-    *heard = (SgHeard){ g_strdup(message->topic),
-                        g_bytes_new(message->payload.text,
-                                    MIN(message->payload.bytes, SG_PAYLOAD_MAX_BYTES)),
-                        message->retained, message->boot_ms - visit->start_ms,
-                        g_strndup(decoded->time.text, decoded->time.bytes) };
-    if (heard->time && !sg_value_time(decoded->time, sample->config->profile->time_zone,
-                                      message->wall_ms, TRUE, &heard->time_ms))
-        heard->time_ms = 0;
+    *heard = (SgHeard){
+        .topic = g_strdup(message->topic),
+        .payload =
+            g_bytes_new(message->payload.text, MIN(message->payload.bytes, SG_PAYLOAD_MAX_BYTES)),
+        .retained = message->retained,
+        .after_ms = message->boot_ms - visit->start_ms,
+    };
+    if (decoded->time.text)
+        read_time(heard, decoded->time, sample->config->profile->time_zone, message->wall_ms);
     g_ptr_array_add(sample->heard, heard);
     for (gsize at = 0; sg_reading_next_cell(&reading, &at, &cell);) {
         g_free(sample->values[cell.column]);

@@ -16,9 +16,9 @@ typedef struct {
     char *topic;
     GBytes *payload;
     gboolean retained;
-    gint64 after_ms; /* since the subscription */
-    char *time;      /* the payload's own, as written; or NULL */
-    gint64 time_ms;  /* 0 if that is implausible */
+    gint64 after_ms;  /* since the subscription */
+    char *time_error; /* why the payload's own time is not used; or NULL */
+    gint64 time_ms;   /* that time, if it is; else 0 */
 } SgHeard;
 
 /* Sends the requests of @devices (SgDeviceConfig), and waits up to @wait_ms for a message from

@@ -162,7 +162,7 @@ static const char *append_text(GString *cells, guint column, SgSpan value)
     if (value.bytes > SG_VALUE_MAX_BYTES)
         return "is longer than the limit of " G_STRINGIFY(SG_VALUE_MAX_BYTES) " bytes";
     if (!g_utf8_validate_len(value.text, value.bytes, NULL))
-        return "is not UTF-8 text";
+        return "is not UTF-8 text, or holds a NUL";
     if (value.bytes > 0)
         sg_cells_append(cells, column, value.text, value.bytes);
     return NULL;
@@ -191,8 +191,8 @@ const char *sg_value_append(GString *cells, guint column, const SgPoint *point, 
     return append_text(cells, column, value);
 }
 
-gboolean sg_value_time(SgSpan value, GTimeZone *zone, gint64 arrival_ms, gboolean clock_is_set,
-                       gint64 *time_ms)
+const char *sg_value_time(SgSpan value, GTimeZone *zone, gint64 arrival_ms, gboolean clock_is_set,
+                          gint64 *time_ms)
 {
     gint64 latest_ms = clock_is_set ? arrival_ms + SG_HOUR_MS : YEAR_2100_MS;
 
@@ -203,10 +203,13 @@ gboolean sg_value_time(SgSpan value, GTimeZone *zone, gint64 arrival_ms, gboolea
         double ms = epoch < EPOCH_SECONDS_BELOW ? epoch * 1000 + 0.0005 : epoch;
 
         *time_ms = ms > 0 && ms < (double)G_MAXINT64 ? (gint64)ms : 0;
-    } else if (!sg_time_parse_iso(value.text, value.bytes, zone, arrival_ms, time_ms, NULL)) {
-        return FALSE;
+    } else if (value.bytes <= strlen("2027-01-02") || /* a day's readings would share a row */
+               !sg_time_parse_iso(value.text, value.bytes, zone, arrival_ms, time_ms, NULL)) {
+        return "is not like 2027-01-02T10:00:00, nor seconds or milliseconds since 1970";
     }
-    return *time_ms >= YEAR_2020_MS && *time_ms <= latest_ms;
+    if (*time_ms < YEAR_2020_MS)
+        return "is before 2020; set the device's clock";
+    return *time_ms > latest_ms ? "is over an hour ahead; check both clocks, and time_zone" : NULL;
 }
 
 gboolean sg_value_availability(SgSpan value, gboolean *online)

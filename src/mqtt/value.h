@@ -16,10 +16,10 @@ SgSpan sg_span_trim(SgSpan span);
  * why the value cannot be stored, as words to follow it. */
 const char *sg_value_append(GString *cells, guint column, const SgPoint *point, SgSpan value);
 
-/* Reads ISO 8601, or seconds or milliseconds since 1970. FALSE unless it is a plausible time for a
- * message that arrived at @arrival_ms. */
-gboolean sg_value_time(SgSpan value, GTimeZone *zone, gint64 arrival_ms, gboolean clock_is_set,
-                       gint64 *time_ms);
+/* Reads ISO 8601, or seconds or milliseconds since 1970. Returns NULL, or why it is no plausible
+ * time for a message that arrived at @arrival_ms, as words to follow it. */
+const char *sg_value_time(SgSpan value, GTimeZone *zone, gint64 arrival_ms, gboolean clock_is_set,
+                          gint64 *time_ms);
 
 /* Reads words such as Online, offline and true. FALSE for any other. */
 gboolean sg_value_availability(SgSpan value, gboolean *online);

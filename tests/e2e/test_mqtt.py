@@ -233,6 +233,12 @@ def test_wildcards_find_cap_and_remember_devices(hbase, broker, site_on, d):
     site.stop()
     assert {found["id"] for found in start(site).status()["devices"]} == {f"{d}a", odd}
 
+    publish(f"{d}/{d}a", {"n": 5}, retain=True)
+    publish(f"{d}/{d}late", {"n": 6}, retain=True)
+    for name, expected in [("w", {f"{d}a", f"{d}late"}), (f"{d}a", {f"{d}a"})]:
+        probed = json.loads(site.run("probe", name, "--json").stdout)
+        assert {found["device"] for found in probed} == expected
+
 
 def test_polling_by_request(hbase, broker, site_on, d):
     keys = ["request_topic = {device}/cmnd", 'request_payload = {"n": -1}', "interval = 250ms"]

@@ -144,6 +144,8 @@ static const struct {
     { "1e300" },
     { "-5" },
     { "\"noon\"" },
+    { "\"2027-01-02\"" },
+    { "\"02/01/2027 10:59:00\"" },
 };
 
 START_TEST(only_a_plausible_time_is_used)
