@@ -40,8 +40,9 @@ void sg_device_config_unref(SgDeviceConfig *device)
 
 SgDeviceConfig *sg_device_config_narrow(const SgDeviceConfig *wildcard, const char *id)
 {
-    SgDeviceConfig *device = g_atomic_rc_box_dup(sizeof *wildcard, wildcard);
+    SgDeviceConfig *device = g_atomic_rc_box_new(SgDeviceConfig);
 
+    *device = *wildcard;
     device->id = g_strdup(id);
     device->link = sg_link_config_ref(wildcard->link);
     device->profile = g_atomic_rc_box_acquire(wildcard->profile);

@@ -76,16 +76,18 @@ static Form number_form(SgSpan value)
  */
 static gsize tidy(SgSpan number, char text[SG_DECIMAL_TEXT_BYTES])
 {
-    const char *end = number.text + number.bytes, *first = skip_sign(number.text, end);
-    const char *point = skip_digits(first, end);
+    const char *limit = number.text + number.bytes, *first = skip_sign(number.text, limit);
+    const char *point = skip_digits(first, limit), *end = point;
     char *out = text;
 
     if (number.bytes >= SG_DECIMAL_TEXT_BYTES)
         return 0;
     while (first < point && *first == '0')
         first++;
-    while (end > point && (end[-1] == '0' || end[-1] == '.'))
-        end--;
+    for (const char *digit = point; digit < limit; digit++) {
+        if (*digit > '0')
+            end = digit + 1;
+    }
     if (number.text[0] == '-' && end > first)
         *out++ = '-';
     if (first == point)
