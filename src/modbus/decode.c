@@ -66,7 +66,7 @@ static guint64 raw_bits(const SgPoint *point, const SgRequest *request, const gu
 
 static guint64 mask_of(guint bits)
 {
-    return G_MAXUINT64 >> (64 - bits);
+    return bits < 64 ? (G_GUINT64_CONSTANT(1) << bits) - 1 : G_MAXUINT64;
 }
 
 /* A code that is too wide for a bit field means the whole of its registers. */
@@ -113,7 +113,7 @@ static gboolean to_number(SgType type, guint bits, guint64 raw, SgDecimal *numbe
     case SG_TYPE_INT16:
     case SG_TYPE_INT32:
     case SG_TYPE_INT64:
-        if (raw >> (bits - 1))
+        if (raw > mask_of(bits) / 2)
             *number = (SgDecimal){ .digits = -raw & mask_of(bits), .negative = TRUE };
         return TRUE;
     case SG_TYPE_BOOL:
