@@ -57,12 +57,13 @@ def test_estimates_are_near_the_real_sizes(hbase, broker, gateway, proxy):
             if site.status()["readings"]["dropped"]:
                 break
     site.kill()  # which leaves only what is on disk
-    held = site.start().status()["readings"]["recovered"]
+    site.start()
+    wire.restore()
+    wait_until(lambda: not site.status()["readings"]["queued"], "the backlog")
+    held = site.status()["readings"]["stored"]
     days = float(re.search(r"about ([\d.]+) days", plan)[1])
     assert days * 86400 == pytest.approx(held, rel=0.25)
 
-    wire.restore()
-    site.wait_stored(held)
     site.stop()
     cells = [(row.row, cell) for row in hbase.scan(site.table) for cell in row.columnValues]
     raw = sum(20 + len(key) + len(c.family) + len(c.qualifier) + len(c.value) for key, c in cells)
@@ -72,4 +73,3 @@ def test_estimates_are_near_the_real_sizes(hbase, broker, gateway, proxy):
     files = Path(hbase.directory).glob(f"hbase-data/hbase/data/default/{site.table}/*/fdata/[!.]*")
     on_disk = sum(file.stat().st_size for file in files)
     assert size(plan, "SIZE on disk") / 86400 == pytest.approx(on_disk / held, rel=0.25)
-    print(f"planned {days * 86400:.0f} rows, held {held}; {on_disk / held:.1f} B a row on disk")
