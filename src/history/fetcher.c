@@ -1,39 +1,60 @@
 #include "history/fetcher.h"
 
+#include <pthread.h>
+
 struct SgFetcher {
-    GThreadPool *threads;
-    GAsyncQueue *idle_clients, *ended;
     SgClient *own_clients[SG_FETCHES_AT_ONCE - 1];
-    GQueue waiting;
+    GThread *threads[SG_FETCHES_AT_ONCE];
+
+    pthread_mutex_t lock;
+    pthread_cond_t may_start, has_ended;
+    GQueue waiting, ended, idle_clients;
     guint started;
+    gboolean closing;
 };
 
-static void run_fetch(gpointer data, gpointer user_data)
+static void *work(void *data)
 {
-    SgFetcher *fetcher = user_data;
-    SgClient *client = g_async_queue_pop(fetcher->idle_clients);
-    SgFetch *fetch = data;
+    SgFetcher *fetcher = data;
 
-    sg_cursor_set_client(fetch->cursor, client);
-    fetch->page = sg_cursor_next(fetch->cursor, &fetch->error);
+    pthread_mutex_lock(&fetcher->lock);
+    while (!fetcher->closing) {
+        if (fetcher->started == SG_FETCHES_AT_ONCE || fetcher->waiting.length == 0) {
+            pthread_cond_wait(&fetcher->may_start, &fetcher->lock);
+            continue;
+        }
+        SgFetch *fetch = g_queue_pop_head(&fetcher->waiting);
+        SgClient *client = g_queue_pop_head(&fetcher->idle_clients);
 
-    /* At the front, so that no connection is opened while an open one is idle. */
-    g_async_queue_push_front(fetcher->idle_clients, client);
-    g_async_queue_push(fetcher->ended, fetch);
+        fetcher->started++;
+        pthread_mutex_unlock(&fetcher->lock);
+        sg_cursor_set_client(fetch->cursor, client);
+        fetch->page = sg_cursor_next(fetch->cursor, &fetch->error);
+        pthread_mutex_lock(&fetcher->lock);
+
+        /* At the head, so that no connection is opened while an open one is idle. */
+        g_queue_push_head(&fetcher->idle_clients, client);
+        g_queue_push_tail(&fetcher->ended, fetch);
+        pthread_cond_signal(&fetcher->has_ended);
+    }
+    pthread_mutex_unlock(&fetcher->lock);
+    return NULL;
 }
 
 SgFetcher *sg_fetcher_new(SgClient *client, const SgHbaseConfig *config)
 {
-    SgFetcher *fetcher = g_new0(SgFetcher, 1);
+    SgFetcher *fetcher = g_new(SgFetcher, 1);
 
-    fetcher->threads = g_thread_pool_new(run_fetch, fetcher, SG_FETCHES_AT_ONCE, FALSE, NULL);
-    fetcher->idle_clients = g_async_queue_new();
-    fetcher->ended = g_async_queue_new();
-    g_async_queue_push(fetcher->idle_clients, client);
+    *fetcher = (SgFetcher){ .lock = PTHREAD_MUTEX_INITIALIZER,
+                            .may_start = PTHREAD_COND_INITIALIZER,
+                            .has_ended = PTHREAD_COND_INITIALIZER };
+    g_queue_push_tail(&fetcher->idle_clients, client);
     for (guint i = 0; i < G_N_ELEMENTS(fetcher->own_clients); i++) {
         fetcher->own_clients[i] = sg_client_new(config, -1);
-        g_async_queue_push(fetcher->idle_clients, fetcher->own_clients[i]);
+        g_queue_push_tail(&fetcher->idle_clients, fetcher->own_clients[i]);
     }
+    for (guint i = 0; i < SG_FETCHES_AT_ONCE; i++)
+        fetcher->threads[i] = g_thread_new("fetch", work, fetcher);
     return fetcher;
 }
 
@@ -41,34 +62,38 @@ void sg_fetcher_free(SgFetcher *fetcher)
 {
     if (!fetcher)
         return;
-    g_thread_pool_free(fetcher->threads, TRUE, TRUE);
-    g_async_queue_unref(fetcher->idle_clients);
-    g_async_queue_unref(fetcher->ended);
+    pthread_mutex_lock(&fetcher->lock);
+    fetcher->closing = TRUE;
+    pthread_cond_broadcast(&fetcher->may_start);
+    pthread_mutex_unlock(&fetcher->lock);
+    for (guint i = 0; i < SG_FETCHES_AT_ONCE; i++)
+        g_thread_join(fetcher->threads[i]);
     for (guint i = 0; i < G_N_ELEMENTS(fetcher->own_clients); i++)
         sg_client_free(fetcher->own_clients[i]);
     g_queue_clear(&fetcher->waiting);
+    g_queue_clear(&fetcher->ended);
+    g_queue_clear(&fetcher->idle_clients);
     g_free(fetcher);
-}
-
-static void start_waiting(SgFetcher *fetcher)
-{
-    for (; fetcher->started < SG_FETCHES_AT_ONCE && fetcher->waiting.length; fetcher->started++)
-        g_thread_pool_push(fetcher->threads, g_queue_pop_head(&fetcher->waiting), NULL);
 }
 
 void sg_fetcher_start(SgFetcher *fetcher, SgFetch *fetch)
 {
+    pthread_mutex_lock(&fetcher->lock);
     g_queue_push_tail(&fetcher->waiting, fetch);
-    start_waiting(fetcher);
+    pthread_cond_signal(&fetcher->may_start);
+    pthread_mutex_unlock(&fetcher->lock);
 }
 
 SgFetch *sg_fetcher_collect(SgFetcher *fetcher, gboolean wait)
 {
-    SgFetch *fetch = (wait ? g_async_queue_pop : g_async_queue_try_pop)(fetcher->ended);
-
+    pthread_mutex_lock(&fetcher->lock);
+    while (wait && fetcher->ended.length == 0)
+        pthread_cond_wait(&fetcher->has_ended, &fetcher->lock);
+    SgFetch *fetch = g_queue_pop_head(&fetcher->ended);
     if (fetch && fetch->page) {
         fetcher->started--;
-        start_waiting(fetcher);
+        pthread_cond_signal(&fetcher->may_start);
     }
+    pthread_mutex_unlock(&fetcher->lock);
     return fetch;
 }

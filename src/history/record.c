@@ -190,7 +190,7 @@ int sg_record_compare(const SgRecord *a, const SgRecord *b)
 {
     if (a->time_ms != b->time_ms)
         return a->time_ms < b->time_ms ? -1 : 1;
-    return strcmp(a->device, b->device);
+    return g_strcmp0(a->device, b->device);
 }
 
 gboolean sg_records_emit(const GString *packed, SgSink sink, GError **error)
