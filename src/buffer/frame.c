@@ -282,6 +282,7 @@ gboolean sg_body_take_record(SgBody *body, SgSchema *schema, SgSpoolRecord *reco
     if (flags & ROW_UNDATED) {
         record->boot_id = sg_body_take_number(body);
         reading->boot_ms = sg_body_take_number(body);
+        body->bad |= reading->kind != SG_READING_POLL && reading->kind != SG_READING_ARRIVAL;
     }
     g_string_set_size(cells, start + (body->end - body->at) * SG_CELL_HEADER_BYTES);
     char *out = cells->str + start;

@@ -132,9 +132,11 @@ void sg_queue_publish(SgQueue *queue)
 
 static SgLedger read_ledger(SgQueue *queue)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->published_lock);
+    g_mutex_lock(&queue->published_lock);
+    SgLedger ledger = queue->published;
 
-    return queue->published;
+    g_mutex_unlock(&queue->published_lock);
+    return ledger;
 }
 
 static void complete(SgCounts *counts, guint64 acquired, guint64 newly_refused)

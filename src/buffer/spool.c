@@ -305,10 +305,20 @@ SgAppendResult sg_spool_append(SgSpool *spool, SgLaneId id, const SgSpoolRecord 
 gboolean sg_spool_lend_next(SgSpool *spool, SgLaneId id, SgSpoolRecord *record, GString *cells,
                             guint64 *position)
 {
+    SgLane *lane = &spool->lanes[id];
+    gsize cells_bytes = cells->len;
+    SgScanResult result;
+
     if (spool->now->boot_ms < spool->read_from_ms)
         return FALSE;
-    spool->lanes[id].skip_unreadable = spool->skip_unreadable;
-    SgScanResult result = sg_lane_lend_next(&spool->lanes[id], record, cells, position);
+    lane->skip_unreadable = spool->skip_unreadable;
+    /* A row of another lane, as in a file that was renamed, is damage. */
+    while ((result = sg_lane_lend_next(lane, record, cells, position)) == SG_SCAN_ROW &&
+           sg_lane_id_of(record) != id) {
+        sg_lane_settle(lane, *position);
+        lane->lost++;
+        g_string_truncate(cells, cells_bytes);
+    }
 
     if (result == SG_SCAN_FAILED) {
         note_unreadable(spool);

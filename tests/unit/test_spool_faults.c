@@ -316,6 +316,25 @@ START_TEST(a_block_that_stays_unreadable_is_given_up_after_a_minute)
 }
 END_TEST
 
+START_TEST(rows_in_the_wrong_lane_count_as_damage)
+{
+    g_autoptr(Rig) rig = rig_new();
+
+    rig_start(rig);
+    rig_add(rig, 0, SG_READING_STATE, RIG_START_MS);
+    rig_stop(rig);
+    g_auto(GStrv) names = fake_io_names(rig->disk, "states");
+    g_autofree char *wrong = g_strconcat(_i ? "held" : "readings", strchr(names[0], '-'), NULL);
+    const GByteArray *file = fake_io_file(rig->disk, names[0]);
+
+    g_byte_array_append(fake_io_file(rig->disk, wrong), file->data, file->len);
+    rig_start(rig);
+    rig_drain(rig);
+    ck_assert_uint_eq(rig_status(rig).readings.dropped, 1);
+    ck_assert_uint_eq(rig_status(rig).states.stored, 1);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("spool_faults");
@@ -329,5 +348,6 @@ Suite *test_suite(void)
     tcase_add_loop_test(damages, damage_at_any_offset_is_skipped_and_counted, 0, 2 * N_DAMAGES);
     tcase_add_test(damages, a_lost_first_block_costs_its_own_rows_only);
     tcase_add_loop_test(damages, a_block_that_stays_unreadable_is_given_up_after_a_minute, 0, 4);
+    tcase_add_loop_test(damages, rows_in_the_wrong_lane_count_as_damage, 0, 2);
     return suite;
 }
