@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 from types import ModuleType
 
-from . import scenarios
+from . import chart, scenarios
 from .lab import Lab, Options, say
 from .measure import machine
 
@@ -77,6 +77,8 @@ def main() -> None:
             with lab.cleanup:
                 known[name].run(lab)
             say(f"{name} took {time.monotonic() - began:.0f} s")
+    if options.chart:
+        options.chart.write_text(chart.draw(lab.costs), encoding="utf-8")
 
 
 if __name__ == "__main__":

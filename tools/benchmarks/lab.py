@@ -12,6 +12,8 @@ from pathlib import Path
 from harness import Broker, Gateway, HBase, Proxy
 from harness.hbase import tool
 
+from .chart import Cost
+
 
 @dataclass(frozen=True)
 class Options:
@@ -37,6 +39,7 @@ class Lab:
     def __init__(self, options: Options, directory: Path, lasting: contextlib.ExitStack) -> None:
         self.options, self.directory, self._lasting = options, directory, lasting
         self.cleanup = contextlib.ExitStack()
+        self.costs: dict[str, list[Cost]] = {}  # for the chart
 
     @functools.cached_property
     def hbase(self) -> HBase:

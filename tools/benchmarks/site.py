@@ -1,0 +1,36 @@
+"""A simulated site: devices of int16 temperatures, each on a connection of its own or on MQTT."""
+
+import functools
+from dataclasses import dataclass
+
+from harness import Broker, free_port, listening
+from harness.simulator import plant
+
+
+@dataclass(frozen=True)
+class Site:
+    devices: int
+    points: int
+    interval_ms: int = 1000
+    broker: Broker | None = None
+
+    @functools.cached_property
+    def ports(self) -> range:
+        """Of the Modbus devices."""
+        while True:
+            first = free_port()
+            ports = range(first, first + self.devices)
+            if not any(map(listening, ports)):
+                return ports
+
+    def config(self) -> str:
+        """The links, profiles and devices, for the gateway and the simulator."""
+        links: list[object] = (
+            ["--mqtt-devices", self.devices, "--broker", self.broker.url]
+            if self.broker
+            else ["--port", self.ports[0]]
+        )
+        interval = f"{self.interval_ms}ms"
+        return str(
+            plant("--devices", self.devices, "--zones", self.points, "--interval", interval, *links)
+        )
