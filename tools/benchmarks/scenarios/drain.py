@@ -31,10 +31,9 @@ def message(kind: int, fields: bytes) -> bytes:
 
 
 def put(device: str, ms: int) -> bytes:
-    stamp = struct.pack(">bhq", I64, 4, ms)
     cells = {"deviceid": device} | {f"{device}zone{n}": "1021.50" for n in range(1, 7)}
-    columns = [string(1, "fdata") + string(2, c) + string(3, v) + stamp for c, v in cells.items()]
-    return string(1, row_key(device, ms)) + structs(2, columns)
+    columns = [string(1, "fdata") + string(2, c) + string(3, v) for c, v in cells.items()]
+    return string(1, row_key(device, ms)) + structs(2, columns) + struct.pack(">bhq", I64, 3, ms)
 
 
 def encode_batches() -> list[bytes]:
