@@ -11,6 +11,7 @@
 #define NEW_ID_WAIT_MS (3 * SG_SECOND_MS)
 #define KNOWN_ID_WAIT_MS SG_SECOND_MS
 #define RELEASE_WAIT_MS SG_SECOND_MS
+#define GREETING_MS SG_SECOND_MS
 #define BIDS_AT_ONCE 1000
 
 typedef struct {
@@ -26,11 +27,13 @@ struct SgClaims {
     SgClient *client;
     SgLedger *ledger;
     gboolean open, reported;
+    guint greetings;
 
     GMutex lock;
     GCond decided;
     GHashTable *by_id;    /* only the thread removes a Claim */
     gboolean unavailable; /* the writer does not wait */
+    gboolean resumed;     /* since the last round began */
     gint64 resumed_ms;
 };
 
@@ -113,7 +116,8 @@ static gboolean bid_all(SgClaims *claims, GArray *all, GError **error)
 static void give_up(SgClaims *claims, const GError *error)
 {
     g_mutex_lock(&claims->lock);
-    claims->unavailable = TRUE;
+    /* A round that began during an outage says nothing about the time after it. */
+    claims->unavailable |= !claims->resumed;
     g_cond_signal(&claims->decided);
     g_mutex_unlock(&claims->lock);
     if (claims->reported || error->code == SG_HBASE_ERROR_CONNECTION ||
@@ -126,11 +130,30 @@ static void give_up(SgClaims *claims, const GError *error)
     claims->reported = TRUE;
 }
 
+/* Unless the writer has just reached a server, most attempts are brief: a call that hangs from an
+ * outage would keep the first readings after it waiting. */
+static gboolean reopen(SgClaims *claims, gboolean resumed, GError **error)
+{
+    gint64 timeout_ms = claims->config->timeout_ms;
+    gboolean brief = !resumed && ++claims->greetings % 4 != 0;
+
+    sg_client_set_patience(claims->client, brief ? MIN(GREETING_MS, timeout_ms) : timeout_ms);
+    gboolean answered = sg_client_greet(claims->client, error);
+
+    sg_client_set_patience(claims->client, timeout_ms);
+    return answered && sg_ledger_open(claims->ledger, error);
+}
+
 static gboolean hold_round(SgClaims *claims, gboolean renew)
 {
     g_autoptr(GError) error = NULL;
 
-    if (!claims->open && !sg_ledger_open(claims->ledger, &error)) {
+    g_mutex_lock(&claims->lock);
+    gboolean resumed = claims->resumed;
+
+    claims->resumed = FALSE;
+    g_mutex_unlock(&claims->lock);
+    if (!claims->open && !reopen(claims, resumed, &error)) {
         give_up(claims, error);
         return FALSE;
     }
@@ -211,7 +234,9 @@ void sg_claims_resume(SgClaims *claims)
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&claims->lock);
 
     claims->unavailable = FALSE;
+    claims->resumed = TRUE;
     claims->resumed_ms = sg_clock_boot_ms();
+    sg_worker_nudge(claims->worker);
 }
 
 static Claim *want(SgClaims *claims, const SgSchema *schema, gint64 now_ms)

@@ -74,7 +74,7 @@ static void settle_oldest(SgFlights *flights)
 
 static void settle_all(SgFlights *flights)
 {
-    while (flights->count > 0)
+    while (flights->all[0].batch)
         settle_oldest(flights);
 }
 

@@ -48,13 +48,13 @@ static Outcome store(Sift *sift, SgBatch part)
     return outcome;
 }
 
-static gboolean takes_a_good_row(Sift *sift)
+/* A row that was taken before shows whether the server takes rows now. */
+static Outcome send_witness(Sift *sift)
 {
     SgReading witness = *sg_target_latest(sift->target);
     SgVerdict verdict = SG_VERDICT_RETRY;
 
-    return send_rows(sift, &(SgBatch){ .n_rows = 1, .rows = &witness, .verdicts = &verdict }) ==
-           TAKEN;
+    return send_rows(sift, &(SgBatch){ .n_rows = 1, .rows = &witness, .verdicts = &verdict });
 }
 
 static gboolean try_row(Sift *sift, SgBatch row)
@@ -68,7 +68,7 @@ static gboolean try_row(Sift *sift, SgBatch row)
             return outcome == TAKEN;
         if (!refusal)
             refusal = g_strdup(sift->error->message);
-        if (refusals % REFUSALS_A_ROUND == 0 && !takes_a_good_row(sift))
+        if (refusals % REFUSALS_A_ROUND == 0 && send_witness(sift) != TAKEN)
             return FALSE;
     }
     *row.verdicts = SG_VERDICT_SET_ASIDE;
@@ -93,19 +93,24 @@ static gboolean halve(Sift *sift, SgBatch part)
            halve(sift, part_of(&part, half, part.n_rows - half));
 }
 
+/* There may be no good row yet, or the table's rules may have changed since it was taken. */
 static gboolean find_witness(Sift *sift, const SgBatch *batch)
 {
-    for (guint i = 0; i < MIN(WITNESS_TRIES, batch->n_rows) && !sg_target_latest(sift->target); i++)
-        if (store(sift, part_of(batch, g_random_int_range(0, (gint32)batch->n_rows), 1)) == FAULT)
-            return FALSE;
-    return sg_target_latest(sift->target) != NULL;
+    Outcome outcome = sg_target_latest(sift->target) ? send_witness(sift) : REFUSED;
+
+    for (guint i = 0; outcome == REFUSED && i < MIN(WITNESS_TRIES, batch->n_rows); i++) {
+        SgBatch row = part_of(batch, g_random_int_range(0, (gint32)batch->n_rows), 1);
+
+        if (*row.verdicts == SG_VERDICT_RETRY)
+            outcome = store(sift, row);
+    }
+    return outcome == TAKEN && sg_target_latest(sift->target);
 }
 
 gboolean sg_sift(SgClient *client, SgTarget *target, SgBatch *batch, GString *reason)
 {
     Sift sift = { client, target, reason };
-    gboolean sifted = find_witness(&sift, batch) && takes_a_good_row(&sift) &&
-                      halve(&sift, part_of(batch, 0, batch->n_rows));
+    gboolean sifted = find_witness(&sift, batch) && halve(&sift, part_of(batch, 0, batch->n_rows));
 
     g_clear_error(&sift.error);
     return sifted;

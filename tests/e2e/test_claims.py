@@ -43,6 +43,18 @@ def test_of_gateways_that_race_exactly_one_gets_each_id(feed, shared_table):
     assert sum(fed.counts()["stored"] for fed in feeds) == 100
 
 
+def test_a_gateway_that_starts_in_an_outage_asks_before_it_writes(feed, saboteur, shared_table):
+    device, holder = unique("d"), feed(table=shared_table)
+    holder.send(device=device)
+    holder.wait_for(stored=1)
+    proxy = saboteur(lambda _call: Saboteur.SILENCE)
+    late = feed(servers=proxy.address, table=shared_table)
+    late.send(device=device)
+    late.wait_problem("does not answer")
+    proxy.rule = lambda _call: None
+    late.wait_for(stored=0, rejected=1)
+
+
 def test_claims_are_per_table(feed, shared_table):
     device = unique("d")
     for fed in feed(table=shared_table), feed():

@@ -169,6 +169,17 @@ def test_only_the_row_that_hbase_never_takes_is_set_aside(hbase, feed, proxy, ba
     assert re.findall(r"[xy]{600}|good", exported) == ["x" * 600, "y" * 600]
 
 
+def test_a_row_once_taken_may_be_refused_later(feed, saboteur, shared_table, device):
+    proxy = saboteur()
+    fed = feed(servers=proxy.address, table=shared_table)
+    fed.send("poison", device)
+    fed.wait_for(stored=1)
+    proxy.rule = lambda call: call.internal_error() if b"poison" in call.data else None
+    fed.send("poison", device)
+    fed.send("good", device)
+    fed.wait_for(stored=2, rejected=1)
+
+
 def test_a_server_that_refuses_all_or_at_random_condemns_no_row(
     hbase, feed, saboteur, shared_table, device
 ):
