@@ -20,6 +20,7 @@ SgFetcher *sg_fetcher_new(SgClient *client, const SgHbaseConfig *config);
 
 /* Waits for the fetches that are running. */
 void sg_fetcher_free(SgFetcher *fetcher);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgFetcher, sg_fetcher_free)
 
 /* Leave @fetch and its cursor alone until it is collected. Fetches start in order, and wait while
  * SG_FETCHES_AT_ONCE others are running or uncollected. */

@@ -3,6 +3,7 @@
 #include "core/clock.h"
 #include "core/error.h"
 #include "core/salt.h"
+#include "history/fetcher.h"
 
 #define DEVICE_COLUMN "deviceid"
 #define SAMPLE_ROWS 10
@@ -12,7 +13,7 @@
 
 /* A walk reads this many keys of each bucket, and then skips from device to device. */
 #define WALK_WHOLE_ROWS 1000
-#define WALK_SKIPPING_ROWS 4
+#define WALK_SKIPPING_ROWS 1
 #define WALK_SKIPPED_DIGITS 10
 
 static const SgSlice keys_only = SG_SLICE(SG_FILTER_KEYS_ONLY);
@@ -286,9 +287,22 @@ static void skip_back(SgReader *reader, SgCursor *cursor, SgSlice key)
     sg_cursor_seek(cursor, (SgSlice){ target->str, target->len });
 }
 
-static gboolean walk_bucket(SgReader *reader, guint bucket, SgVisitor visitor, GError **error)
+typedef struct {
+    SgFetch fetch;
+    guint64 rows;
+} Walk;
+
+static void walk_clear(gpointer data)
 {
-    const SgQuery *query = reader->query;
+    SgFetch *fetch = data;
+
+    sg_cursor_free(fetch->cursor);
+    sg_page_free(fetch->page);
+    g_clear_error(&fetch->error);
+}
+
+static SgCursor *open_walk(const SgQuery *query, guint bucket)
+{
     g_autofree char *first = g_strdup_printf("%02u.", bucket);
     g_autofree char *last = g_strdup_printf("%02u/", bucket);
     SgScan scan = { { last, strlen(last) },
@@ -296,35 +310,55 @@ static gboolean walk_bucket(SgReader *reader, guint bucket, SgVisitor visitor, G
                     { query->table->family },
                     keys_only,
                     .reversed = TRUE };
-    g_autoptr(SgCursor) cursor = sg_cursor_new(query->client, query->table->name, &scan);
 
-    for (guint64 rows = 0; !sg_cursor_done(cursor);) {
-        g_autoptr(SgPage) page = sg_cursor_next(cursor, error);
-        const SgName *device = NULL;
-        gint64 time_ms;
+    return sg_cursor_new(query->client, query->table->name, &scan);
+}
 
-        if (!page)
-            return FALSE;
-        for (const SgRow *row = page->rows; row < page->rows + page->n_rows; row++) {
-            device = sg_reader_identify(reader, row, &time_ms);
-            if (visitor.visit)
-                visitor.visit(visitor.data, row);
-        }
-        rows += page->n_rows;
-        if (device && rows >= WALK_WHOLE_ROWS) {
-            skip_back(reader, cursor, page->rows[page->n_rows - 1].key);
-            sg_cursor_set_rows(cursor, WALK_SKIPPING_ROWS);
-        }
-        query->progress(query->progress_data, 0, -1);
+static void walk_page(SgReader *reader, Walk *walk, SgVisitor visitor)
+{
+    g_autoptr(SgPage) page = g_steal_pointer(&walk->fetch.page);
+    const SgName *device = NULL;
+    gint64 time_ms;
+
+    for (const SgRow *row = page->rows; row < page->rows + page->n_rows; row++) {
+        device = sg_reader_identify(reader, row, &time_ms);
+        if (visitor.visit)
+            visitor.visit(visitor.data, row);
     }
-    return TRUE;
+    walk->rows += page->n_rows;
+    if (device && walk->rows >= WALK_WHOLE_ROWS) {
+        skip_back(reader, walk->fetch.cursor, page->rows[page->n_rows - 1].key);
+        sg_cursor_set_rows(walk->fetch.cursor, WALK_SKIPPING_ROWS);
+    }
+    reader->query->progress(reader->query->progress_data, 0, -1);
 }
 
 gboolean sg_reader_walk_devices(SgReader *reader, SgVisitor visitor, GError **error)
 {
-    for (guint bucket = 0; bucket < reader->query->table->keys.buckets; bucket++) {
-        if (!walk_bucket(reader, bucket, visitor, error))
+    const SgQuery *query = reader->query;
+    g_autoptr(GArray) walks = g_array_new(FALSE, TRUE, sizeof(Walk));
+    g_autoptr(SgFetcher) fetcher = sg_fetcher_new(query->client, query->config); /* freed first */
+
+    g_array_set_clear_func(walks, walk_clear);
+    g_array_set_size(walks, query->table->keys.buckets);
+    for (guint bucket = 0; bucket < walks->len; bucket++) {
+        SgFetch *fetch = &g_array_index(walks, Walk, bucket).fetch;
+
+        fetch->cursor = open_walk(query, bucket);
+        sg_fetcher_start(fetcher, fetch);
+    }
+    for (guint unfinished = walks->len; unfinished > 0;) {
+        SgFetch *fetch = sg_fetcher_collect(fetcher, TRUE);
+
+        if (!fetch->page) {
+            g_propagate_error(error, g_steal_pointer(&fetch->error));
             return FALSE;
+        }
+        walk_page(reader, (Walk *)fetch, visitor);
+        if (sg_cursor_done(fetch->cursor))
+            unfinished--;
+        else
+            sg_fetcher_start(fetcher, fetch);
     }
     return TRUE;
 }
