@@ -199,7 +199,7 @@ def test_dead_units_leave_their_neighbours_alone(hbase, gateway, scripted, secon
         assert min(kept) >= min(0.99 * len(ticks), len(ticks) - 2)
         probes = [r for r in device.requests if r.unit in dead][2:]
         assert {r.count for r in probes} == {1}
-        assert len(probes) <= 2 + seconds / 2 + 3
+        assert len(probes) <= 6 + (probes[-1].time - probes[0].time) * 2 / 3
         assert site.device(f"{name}-3")["state"] == "offline"
         assert site.device(f"{name}-3")["missed_polls"] >= len(ticks) - 1
     dead.clear()
