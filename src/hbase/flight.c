@@ -206,7 +206,7 @@ static gboolean check_table(SgFlights *flights, GError **error)
 {
     SgClient *client = flights->route.client;
 
-    while (flights->count > 0)
+    while (flights->all[0].batch)
         if (!sg_flights_land(flights, error))
             return FALSE;
     gint64 patience_ms = hasten(flights, client, CHECK_PATIENCE_MS);

@@ -59,6 +59,23 @@ def test_cells_and_timestamps_in_every_dialect(hbase, feed, shared_table, device
     assert fed.site.status()["hbase"]["connected"]
 
 
+@pytest.mark.parametrize("dialect", list(DIALECTS)[1:], ids="-".join)
+def test_tables_are_managed_in_every_dialect(hbase, gateway, dialect):
+    address, buckets = server_for(hbase, dialect).address, 1 if "framed" in dialect else 3
+    site = gateway(servers=address, transport=dialect[0], protocol=dialect[1], buckets=buckets)
+    site.run("table", "create")
+    site.run("table", "set-ttl", "3650d", "--yes")
+    (family,) = hbase.getTableDescriptor(hbase.table_name(site.table)).columns
+    assert (family.timeToLive, family.compressionType) == (3650 * 86400, 1)
+    assert family.configuration["saltgate.buckets"] == str(buckets)
+    assert len(hbase.getAllRegionLocations(site.table.encode())) == buckets
+
+    hbase.put(site.table, {row_key("d", 1798000000000, buckets): {"deviceid": "d"}})
+    site.run("table", "show")
+    site.run("table", "purge", "--before", "1798000000001", "--yes")
+    assert hbase.rows(site.table) == {}
+
+
 def test_a_wrong_framing_or_protocol_is_named(hbase, feed, shared_table, device):
     fed = feed(servers=f"127.0.0.1:{free_port()}", table=shared_table)
     fed.send("kept", device)
