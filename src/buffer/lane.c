@@ -171,7 +171,8 @@ void sg_lane_adopt(SgLane *lane, gint64 wall_ms, gint64 boot_ms)
         SgSegment *segment = segment_at(lane, i);
         gint64 created_ms = segment->summary.created_ms;
         gboolean dated = created_ms >= SG_CLOCK_SET_MS && created_ms <= wall_ms;
-        int fd = segment->sealed ? -1 : lane->io->open(lane->io, segment->name, O_RDWR);
+        gboolean tidy = segment->sealed && segment->file_bytes == segment->summary.end;
+        int fd = tidy ? -1 : lane->io->open(lane->io, segment->name, O_RDWR);
 
         /* If this fails, the next start reads the file again. */
         if (fd >= 0)

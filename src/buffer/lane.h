@@ -52,7 +52,7 @@ void sg_lane_clear(SgLane *lane);
 gboolean sg_lane_load(SgLane *lane, GStrv names, const SgLaneMarks *marks, gboolean exact,
                       const char **culprit);
 
-/* Seals what a crash left open, and dates the loaded rows by their segments' ages. */
+/* Seals what a crash left open or too long, and dates the loaded rows by their segments' ages. */
 void sg_lane_adopt(SgLane *lane, gint64 wall_ms, gint64 boot_ms);
 
 /* How far the segment that is being written has come. */

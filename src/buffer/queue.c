@@ -157,6 +157,7 @@ static gboolean recover(SgQueue *queue, gboolean *lasting, GError **error)
     queue->outlets[SG_READINGS].arrivals++;
     queue->outlets[SG_STATES].arrivals++;
     recover_lanes(queue);
+    sg_spool_trim(&queue->spool, FALSE);
     recover_tail(queue, &findings);
     g_ptr_array_unref(findings.records);
     return TRUE;
@@ -216,7 +217,6 @@ SgQueue *sg_queue_open(const SgGatewayConfig *config, SgIo *io, const SgNow *now
     sg_queue_begin(queue, now);
     if (!check_disk(queue, error))
         return NULL;
-    sg_spool_trim(&queue->spool, FALSE);
     sg_queue_maintain(queue, now);
     return g_steal_pointer(&queue);
 }
