@@ -81,7 +81,7 @@ static gboolean claim(SgFinds *finds, const char *name, const char *id, GError *
 
 static void take_sections(SgFinds *finds, SgConfig *config)
 {
-    g_autoptr(SgConfig) before = finds->config;
+    G_GNUC_UNUSED g_autoptr(SgConfig) before = finds->config;
 
     finds->config = sg_config_ref(config);
     g_hash_table_remove_all(finds->owners);
@@ -98,7 +98,7 @@ static void take_sections(SgFinds *finds, SgConfig *config)
 
 void sg_finds_configure(SgFinds *finds, SgConfig *config)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&finds->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&finds->lock);
     g_autoptr(GPtrArray) known = finds->lines;
 
     take_sections(finds, config);
@@ -117,7 +117,7 @@ void sg_finds_configure(SgFinds *finds, SgConfig *config)
 
 GPtrArray *sg_finds_list(SgFinds *finds, const SgDeviceConfig *section)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&finds->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&finds->lock);
     const Section *found = g_hash_table_lookup(finds->sections, section->id);
     GPtrArray *ids = g_ptr_array_new_with_free_func(g_free);
 
@@ -129,7 +129,7 @@ GPtrArray *sg_finds_list(SgFinds *finds, const SgDeviceConfig *section)
 gboolean sg_finds_claim(SgFinds *finds, const SgDeviceConfig *section, const char *id,
                         GError **error)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&finds->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&finds->lock);
 
     if (!claim(finds, section->id, id, error))
         return FALSE;

@@ -133,7 +133,7 @@ static gboolean replace_sections(SgFleet *fleet, const SgConfig *config, gint64 
 
 GPtrArray *sg_fleet_apply(SgFleet *fleet, const SgConfig *config, gint64 now_ms)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fleet->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fleet->lock);
 
     if (!replace_sections(fleet, config, now_ms) && fleet->router)
         return NULL;

@@ -78,7 +78,7 @@ static gboolean take_new_filters(SgMqttLink *link)
 {
     eventfd_t wakes;
 
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&link->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&link->lock);
 
     if (!link->new_filters || is_stopping(link))
         return FALSE;
@@ -230,7 +230,7 @@ SgMqttLink *sg_mqtt_link_start(SgLinkConfig *config, const SgConfig *devices,
 
 void sg_mqtt_link_cancel(SgMqttLink *link)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&link->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&link->lock);
 
     g_atomic_int_set(&link->stopping, TRUE);
     eventfd_write(link->stop_fd, 1);
@@ -270,7 +270,7 @@ void sg_mqtt_link_apply(SgMqttLink *link, const SgConfig *config)
 
     if (!filters)
         return;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&link->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&link->lock);
 
     g_clear_pointer(&link->new_filters, g_ptr_array_unref);
     link->new_filters = filters;

@@ -141,7 +141,7 @@ static void hear(const SgNews *news, void *data)
 static void receive(const SgMessage *message, void *data)
 {
     Visit *visit = data;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&visit->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&visit->lock);
 
     visit->message = message;
     sg_router_deliver(visit->router, message, hear, visit);

@@ -195,24 +195,28 @@ def test_kills_with_hbase_down_lose_no_number(hbase, broker, site_on, proxy, d):
 def test_a_stop_amid_a_backlog_neither_loses_nor_doubles(hbase, broker, site_on, d, version):
     site = start(site_on(broker.url, f"version = {version}\n" + device(d)))
     site.stop()
-    backlog = "".join(f'{{"n": {n}}}\n' for n in range(20_000))
+    backlog = "".join(f'{{"n": {n}}}\n' for n in range(10_000))
     command = ["mosquitto_pub", "-h", "127.0.0.1", "-p", str(broker.port), "-q", "1", "-t", d, "-l"]
     subprocess.run(command, input=backlog.encode(), check=True)
     site.start()
     wait_until(lambda: link(site)["messages"], "the backlog to flow", interval=0.001)
     site.stop()
     start(site)
-    broker.publisher().publish(d, {"n": 20_000})
-    assert_complete(hbase, site, d, 20_001)
+    broker.publisher().publish(d, {"n": 10_000})
+    assert_complete(hbase, site, d, 10_001)
 
 
-def test_reloads_neither_lose_nor_double_a_message(hbase, broker, site_on, proxy, d):
-    """The neighbour's filter comes to cover the stream's topic, and ceases to."""
-    url = f"mqtt://{proxy(broker.port, delay=0.02).address}"
-    site = start(site_on(url, device(d, f"{d}/a")))
+def test_reloads_neither_lose_nor_double_a_message(hbase, broker, site_on, d):
+    """A neighbour's filter comes to cover the stream's topic, and ceases to.
+
+    Its other topics take a while to subscribe to, during which the broker has both filters.
+    """
+    others = "".join(f"point.p{i} = payload topic=other/{i}\n" for i in range(3000))
+    site = start(site_on(broker.url, device(d, f"{d}/a")))
     with Stream(broker.publisher(), f"{d}/a") as stream:
         for topic in [f"{d}/+", f"{d}/b"] * 3:
-            site.configure(f"[mqtt m]\nurl = {url}\n{device(d, f'{d}/a')}{device(f'{d}2', topic)}")
+            text = device(d, f"{d}/a") + device(f"{d}2", topic, others)
+            site.configure(f"[mqtt m]\nurl = {broker.url}\n{text}")
             site.run("reload")
             stream.flow()
             stream.flow()

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "mqtt/copies.h"
 #include "mqtt/topics.h"
 #include "support/suite.h"
 
@@ -80,6 +81,26 @@ START_TEST(a_cover_is_no_wider_than_it_must_be)
 }
 END_TEST
 
+START_TEST(only_every_second_copy_on_a_leaving_topic_is_dropped)
+{
+    static const struct {
+        const char *topic, *payload;
+        gboolean second;
+    } messages[] = {
+        { "a/1", "x" }, { "a/1", "x", TRUE }, { "a/1", "x" }, { "a/1", "x", TRUE },
+        { "a/1", "y" }, { "a/2", "y" },       { "b", "y" },   { "b", "y" },
+    };
+    SgCopies *copies = sg_copies_new(&(GPtrArray){ (void *[]){ "a/+" }, 1 });
+
+    for (guint i = 0; i < G_N_ELEMENTS(messages); i++) {
+        const SgMessage message = { messages[i].topic, { messages[i].payload, 1 } };
+
+        ck_assert_int_eq(sg_copies_is_second(copies, &message), messages[i].second);
+    }
+    sg_copies_free(copies);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("mqtt_topics");
@@ -87,5 +108,6 @@ Suite *test_suite(void)
 
     tcase_add_loop_test(tests, each_topic_finds_its_filters_and_is_covered_once, 0, 60);
     tcase_add_loop_test(tests, a_cover_is_no_wider_than_it_must_be, 0, G_N_ELEMENTS(covers));
+    tcase_add_test(tests, only_every_second_copy_on_a_leaving_topic_is_dropped);
     return suite;
 }
