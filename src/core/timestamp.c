@@ -226,8 +226,9 @@ static gboolean parse_relative(const char *text, gint64 now_ms, gint64 *time_ms,
 {
     gint64 ms;
 
-    if (!sg_duration_parse(text + 1, &ms, error))
-        return FALSE;
+    if (!sg_duration_parse(text + 1, &ms, NULL))
+        return refuse(error, text, strlen(text),
+                      "is not a time from now; write it like -90s, -15m, -1h30m or -30d");
     if (ms > (*text == '-' ? now_ms - FIRST_MS : LAST_MS - now_ms))
         return refuse(error, text, strlen(text), "is too far from now");
     *time_ms = *text == '-' ? now_ms - ms : now_ms + ms;

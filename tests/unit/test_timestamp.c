@@ -49,6 +49,7 @@ static const struct {
     { "", "is not a time" },
     { "01/02/2027", "year first" },
     { "15m", "-15m" },
+    { "-8\xba", "\"-8\\xba\" is not a time from now" },
     { "1798884000", "epoch seconds" },
     { "2027-02-29", "is not a date" },
     { "2027-01-02T24:01", "is not a date" },
