@@ -3,22 +3,27 @@
 #include <sys/timex.h>
 #include <time.h>
 
-static gint64 read_ms(clockid_t clock)
+static gint64 read_us(clockid_t clock)
 {
     struct timespec now;
 
     clock_gettime(clock, &now);
-    return (gint64)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return (gint64)now.tv_sec * G_USEC_PER_SEC + now.tv_nsec / 1000;
 }
 
 gint64 sg_clock_wall_ms(void)
 {
-    return read_ms(CLOCK_REALTIME);
+    return read_us(CLOCK_REALTIME) / 1000;
 }
 
 gint64 sg_clock_boot_ms(void)
 {
-    return read_ms(CLOCK_BOOTTIME);
+    return read_us(CLOCK_BOOTTIME) / 1000;
+}
+
+gint64 sg_clock_boot_us(void)
+{
+    return read_us(CLOCK_BOOTTIME);
 }
 
 gboolean sg_clock_is_synchronised(void)

@@ -13,6 +13,7 @@ gint64 sg_clock_wall_ms(void);
 
 /* Milliseconds since boot. It never steps; every deadline is on this clock. */
 gint64 sg_clock_boot_ms(void);
+gint64 sg_clock_boot_us(void);
 
 /* The latest multiple of @step_ms that is not after @time_ms. */
 gint64 sg_clock_align(gint64 time_ms, gint64 step_ms);

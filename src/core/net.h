@@ -12,7 +12,8 @@ typedef struct {
 char *sg_address_format(const SgAddress *address);
 
 /* Waits for @events on @fd until boot time @deadline_ms (SG_ERROR_TIMED_OUT), or until
- * @cancel_fd is readable (SG_ERROR_CANCELLED). Either descriptor may be -1. */
+ * @cancel_fd is readable (SG_ERROR_CANCELLED). Either descriptor may be -1. A fiber must be woken
+ * to see @cancel_fd. */
 gboolean sg_net_wait(int fd, short events, gint64 deadline_ms, int cancel_fd, GError **error);
 
 /* Resolves the name anew and tries each of its addresses, all within the deadline. Returns a

@@ -10,18 +10,18 @@
 #define RECONNECT_CAP_MS (5 * SG_SECOND_MS)
 
 struct SgLink {
-    pthread_t thread;
+    SgFiber *fiber;
+    SgLoom *own_loom; /* or NULL */
     SgPulse *pulse;
     SgWire *wire;
     _Atomic gboolean changed, ending, ended;
 
     GMutex lock;
-    GCond wake;
     SgLinkConfig *newest_config;
     GPtrArray *newest_tasks;
     char *problem;
 
-    /* The rest is the thread's. */
+    /* The rest is the fiber's. */
     SgLinkConfig *config;
     GPtrArray *tasks; /* the schedule's */
     SgSchedule *schedule;
@@ -209,18 +209,16 @@ static void serve(SgLink *link, SgTurn turn)
     }
 }
 
-/* The wait is on the monotonic clock, so no step of the wall clock lengthens it. */
+/* The wait is on the boot clock, so no step of the wall clock lengthens it. */
 static void sleep_until(SgLink *link, SgInstant now, gint64 wall_ms)
 {
     const gint64 longest_us = (wall_ms - now.wall_ms) * 1000;
     const gint64 left_us = wall_ms * 1000 - g_get_real_time();
-    const gint64 until_us = g_get_monotonic_time() + MIN(left_us, longest_us);
+    const gint64 until_us = sg_clock_boot_us() + MIN(left_us, longest_us);
 
     sg_pulse_promise(link->pulse, now.boot_ms + wall_ms - now.wall_ms);
-    g_mutex_lock(&link->lock);
     if (!link->changed && !link->ending)
-        g_cond_wait_until(&link->wake, &link->lock, until_us);
-    g_mutex_unlock(&link->lock);
+        sg_fiber_sleep(until_us);
 }
 
 /* A link that is not kept open connects so that its pause ends at the tick. */
@@ -257,7 +255,7 @@ static void step(SgLink *link)
         sleep_until(link, now, turn.wake_ms);
 }
 
-static void *run(void *data)
+static void run(void *data)
 {
     SgLink *link = data;
 
@@ -269,11 +267,11 @@ static void *run(void *data)
     sg_wire_close(link->wire);
     sg_pulse_rest(link->pulse);
     link->ended = TRUE;
-    return NULL;
 }
 
 static void link_clear(SgLink *link)
 {
+    sg_loom_free(link->own_loom);
     sg_schedule_free(link->schedule);
     sg_wire_free(link->wire);
     sg_pulse_free(link->pulse);
@@ -282,50 +280,54 @@ static void link_clear(SgLink *link)
     g_ptr_array_unref(link->newest_tasks);
     g_string_free(link->cells, TRUE);
     g_free(link->problem);
-    g_cond_clear(&link->wake);
     g_mutex_clear(&link->lock);
     g_free(link);
 }
 
-SgLink *sg_link_start(SgLinkConfig *config, GPtrArray *tasks, SgWatchdog *watchdog, int stop_fd,
-                      GError **error)
+SgLink *sg_link_start(SgLinkConfig *config, GPtrArray *tasks, SgLoom *shared, SgWatchdog *watchdog,
+                      int stop_fd, GError **error)
 {
     g_autofree char *name = g_strconcat("modbus ", config->name, NULL);
     SgLink *link = g_new0(SgLink, 1);
 
     g_mutex_init(&link->lock);
-    g_cond_init(&link->wake);
     link->pulse = sg_pulse_new(watchdog, name);
     link->wire = sg_wire_new(config, link->pulse, stop_fd);
     link->schedule = sg_schedule_new();
     link->cells = g_string_new(NULL);
     link->backoff = (SgBackoff){ RECONNECT_FIRST_MS, RECONNECT_CAP_MS };
-    sg_link_update(link, config, tasks);
-    if (sg_thread_start(&link->thread, name, run, link, error))
-        return link;
-    link_clear(link);
-    return NULL;
+    link->newest_config = sg_link_config_ref(config);
+    link->newest_tasks = tasks;
+    link->changed = TRUE;
+    SgLoom *loom =
+        config->kind == SG_LINK_TCP ? shared : (link->own_loom = sg_loom_new(name, error));
+
+    link->fiber = loom ? sg_fiber_new(loom, run, link, error) : NULL;
+    if (!link->fiber) {
+        link_clear(link);
+        return NULL;
+    }
+    sg_fiber_wake(link->fiber);
+    return link;
 }
 
 void sg_link_update(SgLink *link, SgLinkConfig *config, GPtrArray *tasks)
 {
     g_mutex_lock(&link->lock);
-    g_clear_pointer(&link->newest_config, sg_link_config_unref);
-    g_clear_pointer(&link->newest_tasks, g_ptr_array_unref);
+    sg_link_config_unref(link->newest_config);
+    g_ptr_array_unref(link->newest_tasks);
     link->newest_config = sg_link_config_ref(config);
     link->newest_tasks = tasks;
     link->changed = TRUE;
-    g_cond_signal(&link->wake);
     g_mutex_unlock(&link->lock);
+    sg_fiber_wake(link->fiber);
 }
 
 void sg_link_end(SgLink *link)
 {
-    g_mutex_lock(&link->lock);
     link->ending = TRUE;
-    g_cond_signal(&link->wake);
-    g_mutex_unlock(&link->lock);
     sg_wire_abort(link->wire);
+    sg_fiber_wake(link->fiber);
 }
 
 gboolean sg_link_has_ended(SgLink *link)
@@ -335,7 +337,7 @@ gboolean sg_link_has_ended(SgLink *link)
 
 void sg_link_free(SgLink *link)
 {
-    pthread_join(link->thread, NULL);
+    sg_fiber_join(link->fiber);
     link_clear(link);
 }
 

@@ -1,11 +1,11 @@
 /* Modbus TCP. libmodbus hides the unit id of a reply from its read calls, gives its raw calls no
  * transaction id, and spends seven system calls on a read; this framing checks both, in two. */
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
 
 #include "core/clock.h"
+#include "core/fiber.h"
 #include "core/net.h"
 #include "modbus/channel.h"
 
@@ -19,21 +19,15 @@ typedef struct {
 
 void sg_mbap_start(SgChannel *channel)
 {
-    const gint64 timeout_ms = channel->config->timeout_ms;
-    const struct timeval timeout = { timeout_ms / 1000, timeout_ms % 1000 * 1000 };
-
-    setsockopt(channel->fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
-    fcntl(channel->fd, F_SETFL, 0);
+    sg_fiber_watch(channel->fd, POLLIN);
 }
 
-/* Returns SG_REPLY_DATA if more has arrived. The socket's own timeout saves a poll(). */
-static SgOutcome receive(SgChannel *channel, Inbox *inbox, gint64 now_ms, gint64 wait_ms)
+/* Returns SG_REPLY_DATA if more has arrived. */
+static SgOutcome receive(SgChannel *channel, Inbox *inbox, gint64 deadline_ms, gboolean ready)
 {
-    gboolean poll_first = wait_ms != channel->config->timeout_ms;
-
-    sg_channel_promise(channel, now_ms + wait_ms);
-    for (;; poll_first = TRUE) {
-        if (poll_first && !sg_net_wait(channel->fd, POLLIN, now_ms + wait_ms, -1, NULL))
+    sg_channel_promise(channel, deadline_ms);
+    for (;; ready = FALSE) {
+        if (!ready && !sg_net_wait(channel->fd, POLLIN, deadline_ms, -1, NULL))
             return SG_REPLY_SILENCE;
         const gssize got =
             recv(channel->fd, inbox->data + inbox->bytes, sizeof inbox->data - inbox->bytes, 0);
@@ -42,8 +36,8 @@ static SgOutcome receive(SgChannel *channel, Inbox *inbox, gint64 now_ms, gint64
             inbox->bytes += got;
             return SG_REPLY_DATA;
         }
-        if (got == 0 || errno != EINTR)
-            return got < 0 && errno == EAGAIN ? SG_REPLY_SILENCE : SG_REPLY_CLOSED;
+        if (got == 0 || errno != EAGAIN)
+            return SG_REPLY_CLOSED;
     }
 }
 
@@ -78,7 +72,9 @@ static void await_answer(SgChannel *channel, const SgQuestion *question, const g
     Inbox inbox;
 
     inbox.bytes = 0;
-    reply->outcome = receive(channel, &inbox, reply->sent_ms, question->timeout_ms);
+    sg_channel_promise(channel, deadline_ms);
+    reply->outcome =
+        receive(channel, &inbox, deadline_ms, sg_fiber_await_event(deadline_ms * 1000));
     while (reply->outcome == SG_REPLY_DATA) {
         const gsize bytes = frame_bytes(&inbox);
 
@@ -98,8 +94,8 @@ static void await_answer(SgChannel *channel, const SgQuestion *question, const g
         if (bytes > inbox.bytes) {
             /* A frame that has begun may take a whole timeout for each piece. */
             reply->outcome =
-                receive(channel, &inbox, now_ms,
-                        inbox.bytes ? channel->config->timeout_ms : deadline_ms - now_ms);
+                receive(channel, &inbox,
+                        inbox.bytes ? now_ms + channel->config->timeout_ms : deadline_ms, FALSE);
         } else {
             /* An echo, or a late answer to an earlier request. A flood of them ends. */
             inbox.bytes -= bytes;

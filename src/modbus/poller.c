@@ -8,8 +8,9 @@
 struct SgPoller {
     SgSourceContext context;
     int stop_fd;
+    SgLoom *loom;
     GPtrArray *links;      /* SgLink, in the order of their first devices */
-    GHashTable *endpoints; /* where a link leads -> SgLink */
+    GHashTable *endpoints; /* how and where a link leads -> SgLink */
     GHashTable *tasks;     /* device id -> SgTask, whose device is on the roster */
     GPtrArray *ending;     /* SgLink */
 };
@@ -82,6 +83,7 @@ void sg_poller_stop(SgPoller *poller)
     eventfd_write(poller->stop_fd, 1);
     g_ptr_array_unref(poller->ending);
     g_ptr_array_unref(poller->links);
+    sg_loom_free(poller->loom);
     retire_tasks(poller, poller->tasks);
     close(poller->stop_fd);
     g_free(poller);
@@ -125,12 +127,13 @@ static SgTask *task_for(SgPoller *poller, GHashTable *before, GHashTable *plans,
 
 static Wanted *wanted_new(SgLinkConfig *config)
 {
+    g_autofree char *place = config->kind == SG_LINK_RTU ? g_strdup(config->serial_path)
+                                                         : sg_address_format(&config->address);
     Wanted *wanted = g_new0(Wanted, 1);
 
     wanted->config = config;
     wanted->tasks = g_ptr_array_new_with_free_func((GDestroyNotify)sg_task_unref);
-    wanted->endpoint = config->kind == SG_LINK_RTU ? g_strdup(config->serial_path)
-                                                   : sg_address_format(&config->address);
+    wanted->endpoint = g_strdup_printf("%d %s", config->kind, place);
     return wanted;
 }
 
@@ -167,10 +170,12 @@ static GPtrArray *apply_devices(SgPoller *poller, const SgConfig *config)
     return links;
 }
 
-/* A link keeps its thread for as long as it leads to the same place, so that its connection is
+/* A link keeps its fiber for as long as it leads to the same place, so that its connection is
  * closed before it is opened with new settings. */
 gboolean sg_poller_apply(SgPoller *poller, const SgConfig *config, GError **error)
 {
+    if (!poller->loom && !(poller->loom = sg_loom_new("modbus", error)))
+        return FALSE;
     g_autoptr(GPtrArray) links = apply_devices(poller, config);
     gboolean started = TRUE;
 
@@ -190,8 +195,9 @@ gboolean sg_poller_apply(SgPoller *poller, const SgConfig *config, GError **erro
         Wanted *wanted = links->pdata[i];
 
         if (!wanted->link)
-            wanted->link = sg_link_start(wanted->config, wanted->tasks, poller->context.watchdog,
-                                         poller->stop_fd, started ? error : NULL);
+            wanted->link =
+                sg_link_start(wanted->config, wanted->tasks, poller->loom, poller->context.watchdog,
+                              poller->stop_fd, started ? error : NULL);
         if (!wanted->link) {
             started = FALSE;
             g_free(wanted->endpoint);

@@ -1,4 +1,4 @@
-/* poller.h: the Modbus source: one thread a link. Call from one thread. */
+/* poller.h: the Modbus source: one fiber a link. Call from one thread. */
 #pragma once
 
 #include "source/roster.h"
@@ -11,8 +11,8 @@ SgPoller *sg_poller_new(const SgSourceContext *context);
 void sg_poller_stop(SgPoller *poller);
 
 /* Starts, changes and ends links and devices to match @config, without waiting for any device. A
- * device that is unchanged keeps its SgDevice, and misses no tick. Fails only for want of threads.
- */
+ * device that is unchanged keeps its SgDevice, and misses no tick. Fails only for want of threads
+ * or memory. */
 gboolean sg_poller_apply(SgPoller *poller, const SgConfig *config, GError **error);
 
 /* Appends an SgLinkStatus for each link. Never waits for the network. */

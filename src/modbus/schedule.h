@@ -10,7 +10,7 @@ typedef struct {
     gint64 wall_ms, boot_ms;
 } SgInstant;
 
-/* A device on its link. Counted: the poller makes it, and only the link's thread changes it. */
+/* A device on its link. Counted: the poller makes it, and only the link's fiber changes it. */
 typedef struct {
     SgDevice *device;
     SgReader *reader;

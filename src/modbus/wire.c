@@ -8,6 +8,7 @@
 
 #include "core/clock.h"
 #include "core/error.h"
+#include "core/fiber.h"
 #include "modbus/channel.h"
 
 #define CONNECT_MS (3 * SG_SECOND_MS)
@@ -76,6 +77,7 @@ void sg_wire_close(SgWire *wire)
     if (channel->fd < 0)
         return;
     publish_fd(wire, -1);
+    sg_fiber_unwatch(channel->fd);
     close(channel->fd);
     channel->fd = -1;
     channel->spoiled = FALSE;
