@@ -81,8 +81,10 @@ const SgEntry *sg_section_entry(const SgSection *section, guint index)
 const SgEntry *sg_section_find(const SgSection *section, const char *key)
 {
     for (guint i = 0; section && i < section->n_entries; i++) {
-        if (strcmp(sg_section_entry(section, i)->key, key) == 0)
-            return sg_section_entry(section, i);
+        const SgEntry *entry = sg_section_entry(section, i);
+
+        if (*entry->key == *key && strcmp(entry->key, key) == 0)
+            return entry;
     }
     return NULL;
 }

@@ -15,7 +15,7 @@ const SgKey *sg_key_find(SgSectionKind kind, const char *name, SgSectionKind *ow
         name = SG_POINT_PREFIX "NAME";
     for (*owner = first_table(kind); *owner <= kind; (*owner)++) {
         for (const SgKey *key = sg_keys[*owner]; key->name; key++) {
-            if (strcmp(key->name, name) == 0)
+            if (*key->name == *name && strcmp(key->name, name) == 0)
                 return key;
         }
     }

@@ -137,7 +137,7 @@ static gboolean check_extent(const SgPoint *point, GError **error)
 gboolean sg_point_parse(const char *name, const char *text, SgAddressing addressing, SgOrder order,
                         SgPoint *point, GError **error)
 {
-    g_auto(GStrv) words = sg_words_split(text);
+    g_autofree char **words = sg_words_split(text);
     SgPointParse parse = { point, addressing };
 
     *point = (SgPoint){ g_strdup(name), .type = SG_TYPE_ANY, .scaling = SG_SCALING_NONE,

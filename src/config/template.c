@@ -111,7 +111,7 @@ gboolean sg_name_check(const char *what, const char *name, gsize max_bytes, GErr
     if (!g_utf8_validate(name, -1, NULL))
         cause = "is not UTF-8";
     for (const char *at = name; !cause && *at; at = g_utf8_next_char(at)) {
-        if (g_unichar_iscntrl(g_utf8_get_char(at)))
+        if (!g_ascii_isprint(*at) && g_unichar_iscntrl(g_utf8_get_char(at)))
             cause = "holds a control character";
     }
     if (!cause)

@@ -71,10 +71,8 @@ GStrv sg_words_split_list(const char *text)
     }
 }
 
-static gboolean word_goes_on(const GString *word, const char *next)
+static gboolean word_goes_on(char last, const char *next)
 {
-    char last = word->len ? word->str[word->len - 1] : '\0';
-
     if (last != '=' && last != ',')
         return *next == '=';
     gsize letters = strspn(next, G_CSET_a_2_z G_CSET_A_2_Z);
@@ -82,26 +80,29 @@ static gboolean word_goes_on(const GString *word, const char *next)
     return letters == 0 || next[letters] != '=';
 }
 
-GStrv sg_words_split(const char *text)
+char **sg_words_split(const char *text)
 {
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_autoptr(GString) word = g_string_new(NULL);
+    gsize bytes = strlen(text) + 1, most = bytes / 2 + 1;
+    char **words = g_malloc(most * sizeof *words + bytes), **next = words;
+    char *word = (char *)(words + most), *out = word;
 
     for (const char *at = text + strspn(text, " \t"); *at;) {
         const char *end = closing_quote(text, at);
         gsize blanks = *at == ' ' || *at == '\t' ? strspn(at, " \t") : 0;
 
         if (end)
-            g_string_append_len(word, at + 1, end - at - 1);
+            out = mempcpy(out, at + 1, end - at - 1);
         else if (!blanks)
-            g_string_append_c(word, *at);
+            *out++ = *at;
         at = end ? end + 1 : at + MAX(blanks, 1);
-        if (!*at || (blanks && !word_goes_on(word, at))) {
-            g_strv_builder_add(words, word->str);
-            g_string_truncate(word, 0);
+        if (!*at || (blanks && !word_goes_on(out > word ? out[-1] : '\0', at))) {
+            *out++ = '\0';
+            *next++ = word;
+            word = out;
         }
     }
-    return g_strv_builder_end(words);
+    *next = NULL;
+    return words;
 }
 
 gboolean sg_words_number(const char *text, guint64 min, guint64 max, guint64 *value, GError **error)
@@ -134,7 +135,8 @@ gboolean sg_words_range(const char *text, guint max, guint *first, guint *last, 
 int sg_words_find(const char *text, const char *const *names)
 {
     for (int i = 0; names[i]; i++) {
-        if (g_ascii_strcasecmp(text, names[i]) == 0)
+        /* Letters of either case share their low five bits. */
+        if ((*text & 31) == (*names[i] & 31) && g_ascii_strcasecmp(text, names[i]) == 0)
             return i;
     }
     return -1;
@@ -159,10 +161,10 @@ gboolean sg_words_equal(char **a, char **b)
 
 void sg_words_blank_invisibles(char *text)
 {
+    while (*text && (guchar)*text < 0x80)
+        text++;
     char *out = text;
 
-    if (g_str_is_ascii(text))
-        return;
     for (const char *at = text; *at;) {
         gunichar c = g_utf8_get_char(at);
         const char *next = g_utf8_next_char(at);

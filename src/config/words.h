@@ -13,8 +13,8 @@ void sg_words_cut_comment(char *text);
 GStrv sg_words_split_list(const char *text);
 
 /* The words between blanks. Quotes keep blanks, and are taken off; blanks around "=" and after a
- * comma do not end a word. */
-GStrv sg_words_split(const char *text);
+ * comma do not end a word. The list and its words are one block, for g_free(). */
+char **sg_words_split(const char *text);
 
 /* A whole number from @min to @max, in decimal or with 0x. */
 gboolean sg_words_number(const char *text, guint64 min, guint64 max, guint64 *value,
