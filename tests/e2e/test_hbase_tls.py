@@ -3,20 +3,14 @@
 import shutil
 
 import pytest
-from harness import free_port, unique
-from harness.util import Server
+from harness import unique
+from harness.certificates import tls_proxy
 
 
 @pytest.fixture
 def stunnel(hbase, tmp_path, cleanup):
     def start(pair, options=""):
-        port = free_port()
-        config = tmp_path / f"stunnel-{port}.conf"
-        config.write_text(
-            f"foreground = yes\nsyslog = no\n[thrift]\naccept = 127.0.0.1:{port}\n"
-            f"connect = {hbase.address}\ncert = {pair.cert}\nkey = {pair.key}\n{options}\n"
-        )
-        server = Server(["stunnel4", config], port, tmp_path / f"stunnel-{port}.log")
+        server = tls_proxy(tmp_path, hbase.address, pair, options)
         cleanup.callback(server.kill)
         return server.start()
 

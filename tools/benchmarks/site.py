@@ -1,6 +1,7 @@
-"""A simulated site: devices of int16 temperatures, each on a connection of its own or on MQTT."""
+"""A simulated site: devices of int16 temperatures, on Modbus TCP or on MQTT."""
 
 import functools
+import math
 from dataclasses import dataclass
 
 from harness import Broker, free_port, listening
@@ -13,13 +14,14 @@ class Site:
     points: int
     interval_ms: int = 1000
     broker: Broker | None = None
+    units_per_link: int = 1
 
     @functools.cached_property
     def ports(self) -> range:
         """Of the Modbus devices."""
         while True:
             first = free_port()
-            ports = range(first, first + self.devices)
+            ports = range(first, first + math.ceil(self.devices / self.units_per_link))
             if not any(map(listening, ports)):
                 return ports
 
@@ -28,7 +30,7 @@ class Site:
         links: list[object] = (
             ["--mqtt-devices", self.devices, "--broker", self.broker.url]
             if self.broker
-            else ["--port", self.ports[0]]
+            else ["--port", self.ports[0], "--units-per-link", self.units_per_link]
         )
         interval = f"{self.interval_ms}ms"
         return str(

@@ -9,6 +9,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from .util import Server, free_port
+
 LOOPBACK = [x509.DNSName("localhost"), x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]
 
 
@@ -61,3 +63,14 @@ class Certificates:
             key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
         )
         return pair
+
+
+def tls_proxy(directory, address, pair, options=""):
+    """A stunnel in front of `address`, not started yet."""
+    port = free_port()
+    config = directory / f"stunnel-{port}.conf"
+    config.write_text(
+        f"foreground = yes\nsyslog = no\n[thrift]\naccept = 127.0.0.1:{port}\n"
+        f"connect = {address}\ncert = {pair.cert}\nkey = {pair.key}\n{options}\n"
+    )
+    return Server(["stunnel4", config], port, directory / f"stunnel-{port}.log")
