@@ -10,6 +10,8 @@
 #include "mqtt/copies.h"
 #include "mqtt/dial.h"
 #include "mqtt/linger.h"
+#include "mqtt/payload.h"
+#include "mqtt/shed.h"
 
 #define ANSWER_MS (15 * SG_SECOND_MS)
 /* The answer to a subscription comes after the backlog. */
@@ -41,6 +43,7 @@ struct SgMqtt {
     atomic_int pending; /* answers that are awaited */
     atomic_int reason;  /* the broker's, for refusing or ending the connection */
     atomic_bool ended;
+    atomic_bool bloated;        /* a payload was over the limit */
     _Atomic gint64 received_ms; /* the latest message */
 };
 
@@ -158,6 +161,8 @@ static int on_message(void *data, char *topic, int topic_bytes, MQTTAsync_messag
     if (!mqtt->overlapping || !sg_copies_is_second(mqtt->copies, &message))
         mqtt->options.receive(&message, mqtt->options.data);
     atomic_store_explicit(&mqtt->received_ms, message.boot_ms, memory_order_relaxed);
+    if (message.payload.bytes > SG_PAYLOAD_MAX_BYTES)
+        mqtt->bloated = TRUE;
     MQTTAsync_freeMessage(&arrived);
     MQTTAsync_free(topic);
     /* Anything else would have Paho acknowledge it all the same, and queue without limit. */
@@ -399,6 +404,8 @@ gboolean sg_mqtt_idle(SgMqtt *mqtt, gint64 deadline_ms, int wake_fd, GError **er
 
     if (!mqtt->ended && sg_net_wait(mqtt->event_fd, POLLIN, deadline_ms, wake_fd, NULL))
         eventfd_read(mqtt->event_fd, &events);
+    if (atomic_exchange(&mqtt->bloated, FALSE))
+        sg_shed_paho_buffer(mqtt->options.cancel_fd);
     /* This takes the mutex that Paho holds during a callback. */
     return (MQTTAsync_isConnected(mqtt->paho) && !mqtt->ended) || fail_ended(mqtt, error);
 }

@@ -12,7 +12,7 @@
 #define ALERT_MS SG_SECOND_MS
 #define KEEPALIVE_S 20
 /* An MQTT 5 broker is asked to keep larger packets to itself, as Paho would hold each twice. */
-#define PACKET_MAX_BYTES (4 * 1024 * 1024)
+#define PACKET_MAX_BYTES (64 * 1024 * 1024)
 
 /* The return codes of an MQTT 3.1.1 CONNACK. */
 enum { OLD_BAD_VERSION = 1, OLD_BAD_ID, OLD_UNAVAILABLE, OLD_BAD_LOGIN, OLD_NOT_AUTHORIZED };

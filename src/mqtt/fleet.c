@@ -232,7 +232,7 @@ static void hear_no_values(Delivery *delivery, const SgNews *news)
     if (news->decoded.problem)
         sg_device_fail(sg_member_device(member), SG_DEVICE_ERROR, "%s", news->decoded.problem);
     else
-        sg_device_seen(sg_member_device(member));
+        sg_member_found_nothing(member, message->topic);
 }
 
 static void note_bad_time(Delivery *delivery, SgDevice *device, SgSpan time, const char *fault)
@@ -267,6 +267,7 @@ static void hear_values(Delivery *delivery, const SgNews *news)
     SgDevice *device = sg_member_device(member);
 
     conclude(delivery, USED);
+    sg_member_found_values(member);
     if (message->retained) {
         sg_device_record(device, own_ms, message->boot_ms, decoded->cells);
         sg_member_heard_earlier(member, message->boot_ms - (message->wall_ms - own_ms),

@@ -8,6 +8,7 @@
 #define STALE_CHECK_MIN_MS 100
 
 typedef enum { PRESENT, STALE, UNAVAILABLE, CUT_OFF } Absence;
+typedef enum { UNPROVED, DOUBTED, PROVED } Proof;
 
 struct SgMember {
     SgRoster *roster;
@@ -18,6 +19,7 @@ struct SgMember {
     gint64 heard_ms; /* the latest; at first, the start */
     gboolean unavailable, cut_off;
     Absence absence; /* as the SgDevice was told */
+    Proof proof;     /* that its points fit its messages */
 
     gint64 tick_ms;      /* the latest, on the wall clock; 0 before the first call */
     gint64 tick_boot_ms; /* the same instant */
@@ -95,6 +97,27 @@ void sg_member_heard(SgMember *member, gint64 now_ms)
     member->heard_ms = now_ms;
     member->unavailable = member->cut_off = member->asked = FALSE;
     member->absence = PRESENT;
+}
+
+void sg_member_found_nothing(SgMember *member, const char *topic)
+{
+    sg_device_seen(member->device);
+    if (member->proof != UNPROVED)
+        return;
+    g_autofree char *warning =
+        g_strdup_printf("no message has had a value for its points yet; compare them with what "
+                        "saltgate probe shows for \"%.300s\"",
+                        topic);
+
+    member->proof = DOUBTED;
+    sg_device_warn(member->device, warning);
+}
+
+void sg_member_found_values(SgMember *member)
+{
+    if (member->proof == DOUBTED)
+        sg_device_warn(member->device, NULL);
+    member->proof = PROVED;
 }
 
 static void note_life(SgMember *member, gint64 then_ms, gint64 now_ms)

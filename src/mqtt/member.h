@@ -15,6 +15,11 @@ SgDevice *sg_member_device(const SgMember *member);
 /* The device has just spoken; the caller gives the SgDevice its new state. */
 void sg_member_heard(SgMember *member, gint64 now_ms);
 
+/* What a message came to. One without values is normal, unless there has been no other kind: then
+ * the points may be misspelt, and the device gets a warning. */
+void sg_member_found_nothing(SgMember *member, const char *topic);
+void sg_member_found_values(SgMember *member);
+
 /* A retained message shows that it spoke at @then_ms. */
 void sg_member_heard_earlier(SgMember *member, gint64 then_ms, gint64 now_ms);
 

@@ -189,7 +189,9 @@ const char *sg_value_append(GString *cells, guint column, const SgPoint *point, 
     if (is_one_of(word, empty_words))
         return NULL;
     if (point->type != SG_TYPE_ANY || point->unit || is_scaled(&point->scaling))
-        return "is not a number; if it stands for no value, name it in invalid=";
+        return memchr(word.text, ',', word.bytes)
+                   ? "is not a number; have the device send a decimal point, and no comma"
+                   : "is not a number; if it stands for no value, name it in invalid=";
     return append_text(cells, column, value);
 }
 

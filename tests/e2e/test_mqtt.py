@@ -138,14 +138,27 @@ def test_bad_payloads_do_not_hold_up_a_good_one(hbase, broker, site_on, d, versi
     publisher.publish(d, {"n": 7})
     site.wait_stored(1)
     assert numbers(hbase, site, d) == [7]
-    # An MQTT 5 broker keeps the largest to itself.
-    assert link(site)["unusable"] == (2001 if version == "5" else 2002)
+    assert link(site)["unusable"] == 2002
+    wait_until(lambda: SANITIZED or site.memory_kib("RssAnon") < 8000, "the memory to come back")
     assert 1 <= site.log().count("not JSON") <= 10
     site.stop()
     start(site)
     publisher.publish(d, {"n": 8})
     site.wait_stored(1)
     assert link(site)["messages"] == 1
+
+
+def test_points_that_fit_no_message_are_named(broker, site_on, d):
+    site = start(site_on(broker.url, device(d, None, "point.t = json /t unit=°C")))
+    publish = broker.publisher().publish
+    publish(d, {"N": 1})
+    wait_until(lambda: "saltgate probe" in (site.device(d)["last_error"] or ""))
+    assert site.device(d)["state"] == "online"
+    publish(d, {"n": 1, "t": "21,5"})
+    publish(d, {"N": 1})
+    wait_until(lambda: link(site)["messages"] == 3)
+    assert site.device(d)["last_error"] is None
+    assert "decimal point" in site.log()
 
 
 @BOTH_VERSIONS
