@@ -83,7 +83,7 @@ void sg_encoder_repeat_definitions(SgEncoder *encoder, gint64 offset)
     for (guint id = encoder->n_far; id < encoder->definitions->len; id++) {
         const Definition *definition = &g_array_index(encoder->definitions, Definition, id);
         gboolean far = id == encoder->n_far &&
-                       offset + encoder->out->len >= definition->end + (guint64)APART_BYTES;
+                       offset + (gint64)encoder->out->len >= definition->end + APART_BYTES;
 
         if (far || id >= encoder->n_near)
             sg_frame_append_definition(encoder->out, encoder->salt, id, definition->schema);
