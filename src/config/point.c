@@ -80,6 +80,11 @@ static char **take_pointers(SgPoint *point, char **word, GError **error)
                     *word);
             return NULL;
         }
+        if (strstr(*word, "{device}")) {
+            sg_fail(error, SG_ERROR_CONFIG,
+                    "a pointer cannot use {device}; give each device a section with its own");
+            return NULL;
+        }
         g_strv_builder_add(pointers, *word);
     }
     point->pointers = g_strv_builder_end(pointers);
@@ -97,6 +102,8 @@ static gboolean take_words(const SgPointParse *parse, char **word, GError **erro
     if (!*word)
         return sg_fail(error, SG_ERROR_CONFIG,
                        "the value is empty; write it like holding 0 int16, or json /power");
+    if (**word == '/')
+        return sg_fail(error, SG_ERROR_CONFIG, "a pointer needs its kind; write json %s", *word);
     int table = sg_words_choose(*word++, sg_table_names, "table", error);
 
     if (table < 0)
@@ -178,6 +185,13 @@ gboolean sg_point_equal(const SgPoint *a, const SgPoint *b)
            (!a->n_invalid || memcmp(a->invalid, b->invalid, a->n_invalid * sizeof(guint64)) == 0) &&
            sg_words_equal(a->pointers, b->pointers) &&
            sg_words_equal(a->invalid_texts, b->invalid_texts) && g_strcmp0(a->topic, b->topic) == 0;
+}
+
+gboolean sg_point_may_be_modicon(const SgPoint *point)
+{
+    return (point->table == SG_TABLE_HOLDING || point->table == SG_TABLE_INPUT) &&
+           point->address / 10000 == sg_modicon_digits[point->table] - '0' &&
+           point->address % 10000 > 0;
 }
 
 guint sg_point_span(const SgPoint *point)

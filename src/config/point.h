@@ -85,5 +85,8 @@ gboolean sg_point_equal(const SgPoint *a, const SgPoint *b);
 /* The registers that one request must hold for @point: its own and its exponent. */
 guint sg_point_span(const SgPoint *point);
 
+/* Whether a register's wire address is also a five-digit modicon one of its table. */
+gboolean sg_point_may_be_modicon(const SgPoint *point);
+
 /* Describes the option at @index; FALSE past the last. */
 gboolean sg_point_option(guint index, const char **name, const char **doc);

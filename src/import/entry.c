@@ -8,7 +8,7 @@
 
 typedef struct {
     const SgImportContext *context;
-    const SgImportEntry *entry;
+    SgImportEntry *entry;
     SgSpeltType type;
     GString *out;
 } Draft;
@@ -78,6 +78,23 @@ static gboolean append_length(const Draft *draft, GError **error)
     return TRUE;
 }
 
+/* The address may say more than where a value starts. */
+static gboolean check_extent(const Draft *draft, GError **error)
+{
+    const char *text = cell(draft, SG_FIELD_ADDRESS), *dot = strchr(text, '.');
+    const guint width = sg_type_width(draft->type.type);
+    guint registers;
+
+    if (draft->type.type == SG_TYPE_BOOL && draft->entry->table > SG_TABLE_DISCRETE && dot &&
+        strlen(dot) <= 3 && !*cell(draft, SG_FIELD_BIT))
+        return sg_fail(error, SG_ERROR_FAILED, "%s may name a bit; put that in a column \"bit\"",
+                       text);
+    g_free(sg_spelling_address(text, draft->context->list->hex, &registers));
+    return !registers || !width || registers == width ||
+           sg_fail(error, SG_ERROR_FAILED, "the range %s does not fit the type %s", text,
+                   sg_type_names[draft->type.type]);
+}
+
 static gboolean append_order(const Draft *draft, GError **error)
 {
     const char *text = cell(draft, SG_FIELD_ORDER);
@@ -140,7 +157,8 @@ static gboolean write_draft(Draft *draft, GError **error)
     if (!check_row(draft, error))
         return FALSE;
     g_string_printf(draft->out, "%s %s", sg_table_names[entry->table], entry->address);
-    if (!append_type(draft, error) || !append_length(draft, error) || !append_order(draft, error) ||
+    if (!append_type(draft, error) || !check_extent(draft, error) || !append_length(draft, error) ||
+        !append_order(draft, error) ||
         !sg_import_append_scaling(draft->context, entry, &unit, draft->out, error) ||
         !append_raw_options(draft, error))
         return FALSE;
@@ -148,6 +166,7 @@ static gboolean write_draft(Draft *draft, GError **error)
     if (!sg_point_parse("x", draft->out->str, draft->context->addressing, SG_ORDER_ABCD, &point,
                         error))
         return FALSE;
+    draft->entry->may_be_modicon = sg_point_may_be_modicon(&point);
     sg_point_clear(&point);
     return TRUE;
 }

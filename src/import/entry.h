@@ -9,6 +9,7 @@ typedef struct {
     int table;     /* an SgTable, or -1 */
     char *address; /* as a point takes it, or NULL */
     gboolean is_used_as_exponent;
+    gboolean may_be_modicon;
     char *definition; /* or NULL, and then the cause says why */
     GError *cause;
 } SgImportEntry;

@@ -134,12 +134,14 @@ static gboolean repeats_header(const SgList *list, const SgRow *row)
     return TRUE;
 }
 
-/* A row that only says "Input registers" does so for the rows below it. */
+/* A row that only says "Input registers" does so for the rows below it. A title does not overrule
+ * --table. */
 static gboolean take_heading(Import *import, const SgRow *row)
 {
-    int table = row->n_cells == 1 ? sg_spelling_table(row->cells[0], FALSE) : -1;
+    int table = row->n_cells == 1 ? sg_spelling_heading(row->cells[0]) : -1;
 
-    if (table >= 0)
+    if (table >= 0 && (row->line > import->list.header->line || !import->options->table ||
+                       sg_spelling_table(row->cells[0], FALSE) >= 0))
         import->table = table;
     return table >= 0;
 }
@@ -151,11 +153,12 @@ static gboolean gather_entries(Import *import, GError **error)
     for (guint i = 0; i < list->sheet->rows->len; i++) {
         const SgRow *row = list->sheet->rows->pdata[i];
         gboolean taken;
+        guint registers;
 
         if (take_heading(import, row) || i < list->first_row || repeats_header(list, row))
             continue;
         g_autofree char *address =
-            sg_spelling_address(sg_list_cell(list, row, SG_FIELD_ADDRESS), list->hex);
+            sg_spelling_address(sg_list_cell(list, row, SG_FIELD_ADDRESS), list->hex, &registers);
 
         if (!address && sg_list_is_header(row))
             return sg_fail(error, SG_ERROR_FAILED,
@@ -210,6 +213,23 @@ static void print_addressing(const Import *import, GString *out, GString *notes)
 {
     if (import->options->addressing) {
         g_string_append_printf(out, "addressing = %s\n", sg_addressing_names[import->addressing]);
+        return;
+    }
+    for (guint i = 0; i < import->entries->len; i++) {
+        const SgImportEntry *entry = &g_array_index(import->entries, SgImportEntry, i);
+
+        if (!entry->may_be_modicon)
+            continue;
+        g_string_append_printf(out,
+                               "; Check the manual: %s goes on the wire as it is, unless you set "
+                               "addressing = modicon\n",
+                               entry->address);
+        g_string_append_printf(notes,
+                               "%s:%u: warning: %s goes on the wire as it is; add --addressing "
+                               "modicon if the list calls the first register %c0001, or "
+                               "--addressing wire to confirm\n",
+                               import->path, entry->row->line, entry->address,
+                               sg_modicon_digits[entry->table]);
         return;
     }
     g_string_append_printf(notes,

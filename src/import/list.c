@@ -36,7 +36,8 @@ static const char *const headers[SG_FIELDS] = {
                         "quantity count länge bytes ",
     [SG_FIELD_BIT] = " bit bitnumber bitposition bitindex bitoffset ",
     [SG_FIELD_SCALE] = " scale factor faktor multiplier multiplikator scalefactor scalingfactor "
-                       "scaling skalierung resolution auflösung coefficient sf ",
+                       "scaling skalierung skalierungsfaktor resolution auflösung coefficient "
+                       "conversionfactor multiplicationfactor sf ",
     [SG_FIELD_DIVISOR] = " divisor divider divideby teiler ",
     [SG_FIELD_POWER] = " exponent poweroften ",
     [SG_FIELD_DECIMALS] = " decimals decimalplaces nachkommastellen ",
@@ -51,7 +52,24 @@ static const char *const headers[SG_FIELDS] = {
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 /* Vendors multiply or divide by these, as they please. */
-static const char doubtful_headers[] = " gain ratio precision accuracy magnification ";
+static const char doubtful_headers[] = " ratio precision accuracy magnification ";
+
+/* An unknown header with one of these in it may change the values, so it is not passed over. */
+static const struct {
+    const char *parts[12];
+    const char *effect;
+} doubts[] = {
+    { { "scal", "skal", "factor", "faktor", "gain", "multipl", "divis", "divid", "coeff",
+        "resolution" },
+      "multiply or divide the values; see the manual, and add --map with scale=, divisor=, "
+      "decimals= or ignore= and that header" },
+    { { "formula", "formel", "equation", "calculation" },
+      "convert the values; add --map with formula= or ignore= and that header" },
+    { { "swap", "endian", "byteorder", "wordorder" },
+      "order the bytes; add --map with order= or ignore= and that header" },
+    { { "signed" },
+      "tell the sign; put that in the types, and add --map with ignore= and that header" },
+};
 
 /* "Address (dec)" is known by its first part; "Factor (divide by)" is a divisor. */
 static int field_of(const char *header, int *rank)
@@ -180,9 +198,14 @@ static gboolean is_fixed_point(const char *cell)
     return g_ascii_strncasecmp(cell, "FIX", 3) == 0 && g_ascii_isdigit(cell[3]);
 }
 
+static gboolean is_filled(const char *cell)
+{
+    return !sg_spelling_is_blank(cell);
+}
+
 static gboolean is_factor(const char *cell)
 {
-    return !sg_spelling_is_blank(cell) && !g_str_equal(cell, "1");
+    return is_filled(cell) && !g_str_equal(cell, "1");
 }
 
 /* "Type" and "Format" head types in some lists, and tables or decimals in others. */
@@ -228,12 +251,15 @@ static gboolean check_unknown(SgList *list, int column, const char *path, GError
     g_autofree char *word = sg_spelling_fold(head);
 
     list->has_unknown_column = TRUE;
-    if (sg_spelling_rank(doubtful_headers, word) < 0 || !any_cell(list, column, is_factor))
-        return TRUE;
-    return sg_fail(error, SG_ERROR_USAGE,
-                   "%s:%u: values may be multiplied or divided by \"%s\"; see the manual, and add "
-                   "--map with scale=, divisor=, decimals= or ignore= and that header",
-                   path, list->header->line, header);
+    for (guint i = 0; i < G_N_ELEMENTS(doubts); i++) {
+        gboolean named = sg_spelling_holds(head, doubts[i].parts) ||
+                         (i == 0 && sg_spelling_rank(doubtful_headers, word) >= 0);
+
+        if (named && any_cell(list, column, i == 0 ? is_factor : is_filled))
+            return sg_fail(error, SG_ERROR_USAGE, "%s:%u: the column \"%s\" may %s", path,
+                           list->header->line, header, doubts[i].effect);
+    }
+    return TRUE;
 }
 
 static gboolean name_columns(SgList *list, const SgImportOptions *options, GError **error)

@@ -4,6 +4,9 @@
 
 #include "config/words.h"
 
+/* A longer row is a remark. */
+#define HEADING_MAX_CHARACTERS 60
+
 char *sg_spelling_fold(const char *text)
 {
     GString *folded = g_string_new(NULL);
@@ -58,6 +61,36 @@ int sg_spelling_table(const char *text, gboolean is_function)
     if (table < 0 && is_function && sg_words_number(first, 1, 4, &code, NULL))
         return (int)code - 1;
     return table;
+}
+
+gboolean sg_spelling_holds(const char *text, const char *const *parts)
+{
+    g_autofree char *word = sg_spelling_fold(text);
+
+    while (*parts && !strstr(word, *parts))
+        parts++;
+    return *parts != NULL;
+}
+
+int sg_spelling_heading(const char *text)
+{
+    static const char *const parts[][3] = {
+        { "coils", "coilstatus" },
+        { "discreteinputs", "inputstatus" },
+        { "holdingregister" },
+        { "inputregister", "eingangsregister" },
+    };
+    int table = sg_spelling_table(text, FALSE), named = 0;
+
+    if (table >= 0 || g_utf8_strlen(text, -1) > HEADING_MAX_CHARACTERS)
+        return table;
+    for (int i = 0; i < (int)G_N_ELEMENTS(parts); i++) {
+        if (sg_spelling_holds(text, parts[i])) {
+            table = i;
+            named++;
+        }
+    }
+    return named == 1 ? table : -1;
 }
 
 int sg_spelling_order(const char *text)
@@ -177,16 +210,19 @@ static gboolean read_address(char *text, gboolean *hex, guint64 *value)
                 : sg_spelling_whole(text, value);
 }
 
-char *sg_spelling_address(const char *text, gboolean hex)
+char *sg_spelling_address(const char *text, gboolean hex, guint *registers)
 {
     g_auto(GStrv) ends = g_strsplit_set(text, "-~", 2);
     guint64 first, last;
 
+    *registers = 0;
     if (!ends[0] || !read_address(ends[0], &hex, &first))
         return NULL;
     if (ends[1] &&
         (!read_address(ends[1], &hex, &last) || last < first || last - first >= SG_REGISTERS_MAX))
         return NULL;
+    if (ends[1])
+        *registers = last - first + 1;
     if (hex)
         return g_strdup_printf("0x%04X", (guint)first);
     int digits = (int)strspn(ends[0], G_CSET_DIGITS);

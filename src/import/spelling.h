@@ -9,11 +9,17 @@ char *sg_spelling_fold(const char *text);
 /* Where the folded @word stands in @words, which are each between spaces; or -1. */
 int sg_spelling_rank(const char *words, const char *word);
 
+/* Whether @text, folded, holds one of @parts, which end with NULL. */
+gboolean sg_spelling_holds(const char *text, const char *const *parts);
+
 /* Whether @text is empty, or a mark for "none" such as - or N/A. */
 gboolean sg_spelling_is_blank(const char *text);
 
 /* An SgTable, or -1. A number counts as a function code only if @is_function. */
 int sg_spelling_table(const char *text, gboolean is_function);
+
+/* The SgTable that a heading such as "3.2 Holding registers (FC 03)" names, or -1. */
+int sg_spelling_heading(const char *text);
 
 /* An SgOrder, or -1. */
 int sg_spelling_order(const char *text);
@@ -31,8 +37,9 @@ gboolean sg_spelling_type(const char *text, SgSpeltType *type);
 /* A whole number as a spreadsheet may show it: 40001, 40,001 or 40001.0. */
 gboolean sg_spelling_whole(const char *text, guint64 *value);
 
-/* An address as a point takes it, or NULL. A range gives its start. */
-char *sg_spelling_address(const char *text, gboolean hex);
+/* An address as a point takes it, or NULL. A range gives its start, and its size in @registers,
+ * which is else 0. */
+char *sg_spelling_address(const char *text, gboolean hex, guint *registers);
 
 /* A number with a decimal point or comma, a fraction such as 1/10, or 10^-1. FALSE if it is none,
  * or if its mark may group thousands: a comma always may, a point if @points_may_group. */

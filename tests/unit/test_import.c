@@ -71,6 +71,23 @@ static const Case cases[] = {
       NULL,
       { HOLDING, .unit = "2" } },
 
+    { "name,address,type\n3.1 Input registers (FC 04)\na,1,u16\n"
+      "3.3 Holding registers (FC 03)\nc,2,u16\n"
+      "Coils: relays\nd,1,\n",
+      "a = input 1 uint16|c = holding 2 uint16|d = coil 1 bool" },
+    { "All but the input registers\nname,address,type\na,1,u16\n",
+      "a = holding 1 uint16",
+      NULL,
+      { HOLDING } },
+    { "name,address,type,conversion factor\na,1,u16,0.1\n",
+      "a = holding 1 uint16 scale=0.1",
+      NULL,
+      { HOLDING } },
+    { "name,address,type\na,7,u16\nb,40001,u16\n",
+      "a = holding 7 uint16|b = holding 40001 uint16",
+      "x:3: warning: 40001 goes on the wire as it is; add --addressing modicon",
+      { HOLDING } },
+
     /* Powers of ten. */
     { "name,address,type,sf\nW,1,int16,W_SF\nW_SF,2,sunssf,\nWH,3,acc32,-2\n"
       "W,201,int16,W_SF\nW_SF,202,sunssf,\n",
@@ -107,6 +124,12 @@ static const Case cases[] = {
     { "name,address,type\na,1,u16\n", NULL, "--table" },
     { "name,address,type\na,0010,u16\nb,001A,u16\n", NULL, "hexadecimal", { HOLDING } },
     { "name,address,type,gain\na,1,u16,100\n", NULL, "divisor=", { HOLDING } },
+    { "name,address,type,scaling value\na,1,u16,0.1\n", NULL, "divisor=", { HOLDING } },
+    { "name,address,type,word swap\na,1,u32,1\n", NULL, "order=", { HOLDING } },
+    { "name,address,type,signed?\na,1,word,yes\n", NULL, "the sign", { HOLDING } },
+    { "name,address,type,value calculation\na,1,u16,x/2\n", NULL, "formula=", { HOLDING } },
+    { "name,address\na,1-2\n", NULL, "range 1-2 does not fit", { HOLDING } },
+    { "name,address,type\na,100.0,bool\nb,100.1,bool\n", NULL, "may name a bit", { HOLDING } },
     { "name,address,scale,factor\na,1,1,2\n", NULL, "--map scale=", { HOLDING } },
     { "name,address,type\na,1,u16\naddress,name,type\n", NULL, "other columns", { HOLDING } },
     { "name,address,slave id\na,1,1\nb,1,2\n", NULL, "--unit", { HOLDING } },
