@@ -118,3 +118,9 @@ SgConfig *sg_cli_load_config(const SgCli *cli, GError **error)
 {
     return sg_config_load(sg_cli_config_path(cli), error);
 }
+
+void sg_cli_print_warnings(const SgConfig *config)
+{
+    for (guint i = 0; i < config->warnings->len; i++)
+        fprintf(stderr, "%s\n", (char *)config->warnings->pdata[i]);
+}

@@ -31,6 +31,7 @@ gboolean sg_cli_parse(SgCli *cli, const char *operands, const GOptionEntry *opti
 /* -c, else $SALTGATE_CONFIG, else /etc/saltgate/saltgate.conf. */
 const char *sg_cli_config_path(const SgCli *cli);
 SgConfig *sg_cli_load_config(const SgCli *cli, GError **error);
+void sg_cli_print_warnings(const SgConfig *config);
 
 int sg_cmd_run(SgCli *cli, GError **error);
 int sg_cmd_check_config(SgCli *cli, GError **error);

@@ -154,8 +154,7 @@ static void warn_of_tls_files(const SgTlsConfig *files)
 
 static void warn(const SgConfig *config)
 {
-    for (guint i = 0; i < config->warnings->len; i++)
-        fprintf(stderr, "%s\n", (char *)config->warnings->pdata[i]);
+    sg_cli_print_warnings(config);
     warn_of_tls_files(&config->hbase.tls_files);
     for (guint i = 0; i < config->links->len; i++) {
         const SgLinkConfig *link = config->links->pdata[i];

@@ -14,12 +14,19 @@
 static gboolean refuse_id(const SgConfig *config, const char *id, GError **error)
 {
     g_autofree const char **ids = g_new0(const char *, config->devices->len + 1);
+    g_autofree char *wildcard = NULL;
 
     if (g_hash_table_contains(config->devices_by_id, id))
         return sg_fail(error, SG_ERROR_USAGE, "device \"%s\" is off; remove its enabled = no", id);
-    for (guint i = 0; i < config->devices->len; i++)
-        ids[i] = ((SgDeviceConfig *)config->devices->pdata[i])->id;
-    g_autofree char *cure = sg_suggest(id, ids, "add a [device] section for it");
+    for (guint i = 0; i < config->devices->len; i++) {
+        const SgDeviceConfig *device = config->devices->pdata[i];
+
+        ids[i] = device->id;
+        if (device->wildcard && !wildcard)
+            wildcard = g_strdup_printf("if [devices %s] is to find it, run `saltgate probe %s`",
+                                       device->id, device->id);
+    }
+    g_autofree char *cure = sg_suggest(id, ids, wildcard ?: "add a [device] section for it");
 
     return sg_fail(error, SG_ERROR_USAGE, "%s has no device \"%s\"; %s", config->path, id, cure);
 }
@@ -91,6 +98,7 @@ int sg_cmd_probe(SgCli *cli, GError **error)
 
     if (!config || !choose(config, cli->args, modbus, mqtt, error))
         return EXIT_FAILURE;
+    sg_cli_print_warnings(config);
     sg_socket_prepare_process();
     guint failed = sg_probe_modbus(modbus, orders, json);
 

@@ -57,11 +57,12 @@ static void load(SgDocument *document, SgConfig *config)
     g_autoptr(GHashTable) links = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) peers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) sources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) profiles =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
                               (GDestroyNotify)sg_profile_unref);
-    SgLoader loader = { document, config, links, peers, profiles, used, ids };
+    SgLoader loader = { document, config, links, peers, profiles, used, ids, sources };
 
     for_sections(&loader, SG_SECTION_GATEWAY, SG_SECTION_DEVICES, check_keys);
     sg_load_settings(&loader);

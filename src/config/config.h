@@ -183,6 +183,9 @@ GStrv sg_config_restart_keys(const SgConfig *running, const SgConfig *loaded);
 /* Whether @id, with the prefix, can be part of a row key. SG_ERROR_CONFIG says why not. */
 gboolean sg_device_id_check(const char *id, GError **error);
 
+/* Whether the device @id leaves the column "deviceid" alone. SG_ERROR_CONFIG names the point. */
+gboolean sg_profile_check_id(const SgProfile *profile, const char *id, GError **error);
+
 /* Whether HBase takes @name for a table. SG_ERROR_CONFIG says why not. */
 gboolean sg_table_name_check(const char *name, GError **error);
 

@@ -153,6 +153,15 @@ static gboolean check_points(Group *group)
     return TRUE;
 }
 
+gboolean sg_profile_check_id(const SgProfile *profile, const char *id, GError **error)
+{
+    for (guint i = 0; strstr("deviceid", id) && i < profile->n_points; i++) {
+        if (!sg_column_check(profile->column, id, profile->points[i].name, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 /* Those that use {device}; the others were checked with the profile. */
 static void check_columns(const Group *group, const char *id)
 {
@@ -161,11 +170,8 @@ static void check_columns(const Group *group, const char *id)
 
     if (!strstr(profile->column, "{device}"))
         return;
-    gboolean good = sg_column_check(profile->column, id, group->longest_name, &error);
-
-    for (guint i = 0; good && strstr("deviceid", id) && i < profile->n_points; i++)
-        good = sg_column_check(profile->column, id, profile->points[i].name, &error);
-    if (!good)
+    if (!sg_column_check(profile->column, id, group->longest_name, &error) ||
+        !sg_profile_check_id(profile, id, &error))
         sg_section_blame(group->section, "column", error);
 }
 
@@ -279,7 +285,7 @@ static gboolean claim_id(const Group *group, const char *id)
     return TRUE;
 }
 
-static void check_id_in_topics(const Group *group, const SgDeviceConfig *device)
+static gboolean topics_use_id(const SgDeviceConfig *device)
 {
     g_autofree char *topics = g_strjoinv(" ", device->topics);
     gboolean used = strstr(topics, "{device}") != NULL;
@@ -290,10 +296,23 @@ static void check_id_in_topics(const Group *group, const SgDeviceConfig *device)
     for (guint i = 0; i < device->profile->n_points; i++)
         used |= device->profile->points[i].topic &&
                 strstr(device->profile->points[i].topic, "{device}");
-    if (used)
-        sg_section_error(group->section, group->section->line,
-                         "the id \"%s\" would put a wildcard into a topic; rename the device",
-                         device->id);
+    return used;
+}
+
+/* As after a section was copied, and its unit or topic left as it was. */
+static void warn_of_twin(const Group *group, const SgDeviceConfig *device)
+{
+    const gboolean mqtt = group->link->kind == SG_LINK_MQTT;
+    g_autofree char *topics = mqtt ? g_strjoinv("\n", device->topics) : NULL;
+    char *source = g_strdup_printf("%p %p %u %s", (void *)device->link, (void *)device->profile,
+                                   device->unit, topics ?: "");
+    const char *twin = g_hash_table_lookup(group->loader->sources, source);
+
+    g_hash_table_insert(group->loader->sources, source, device->id);
+    if (twin)
+        sg_section_warn(group->section, sg_section_line(group->section, mqtt ? "topic" : "unit"),
+                        "\"%s\" would store the same values as \"%s\"; give it its own %s",
+                        device->id, twin, mqtt ? "topic, or use {device} in it" : "unit");
 }
 
 /* A @unit of -1 is the section's own. */
@@ -307,10 +326,15 @@ static void add_device(const Group *group, const char *id, int unit)
         return;
     if (unit >= 0)
         device->unit = unit;
+    const gboolean own_topics = group->link->kind == SG_LINK_MQTT && topics_use_id(device);
+
     if (group->link->kind != SG_LINK_MQTT)
         check_unit(group, device->unit, unit >= 0 ? "units" : "unit");
-    else if (strpbrk(id, "+#"))
-        check_id_in_topics(group, device);
+    if (own_topics && strpbrk(id, "+#"))
+        sg_section_error(group->section, group->section->line,
+                         "the id \"%s\" would put a wildcard into a topic; rename the device", id);
+    if (!own_topics && device->enabled)
+        warn_of_twin(group, device);
     check_columns(group, id);
     g_hash_table_insert(group->loader->config->devices_by_id, g_strdup(id),
                         keep_if_enabled(group, device));

@@ -17,6 +17,7 @@ typedef struct {
     GHashTable *profiles; /* GBytes of what it is made from -> SgProfile, or NULL if faulty */
     GHashTable *used;     /* the [profile] sections that were checked */
     GHashTable *ids;      /* device id -> SgSection */
+    GHashTable *sources;  /* what a device reads -> its id */
     guint n_modbus_links;
     guint n_points;
     guint n_columns;

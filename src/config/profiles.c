@@ -248,21 +248,19 @@ static void warn_of_overlaps(const Merge *merge)
 
 static void warn_of_addressing(const Merge *merge)
 {
-    const SgPoint *points = merge->profile->points;
+    const SgPoint *first = NULL;
 
     if (sg_section_find(setter_of(merge, "addressing"), "addressing"))
         return;
-    for (guint i = 0; i < merge->profile->n_points; i++) {
-        guint first = points[i].table == SG_TABLE_HOLDING ? 40001 : 30001;
-
-        if (points[i].table < SG_TABLE_HOLDING || points[i].address - first >= 9999)
-            return;
+    for (guint i = 0; i < merge->profile->n_points && !first; i++) {
+        if (sg_point_may_be_modicon(&merge->profile->points[i]))
+            first = &merge->profile->points[i];
     }
-    if (points)
-        sg_section_warn(origin_of(merge, points)->section, origin_of(merge, points)->entry->line,
+    if (first)
+        sg_section_warn(origin_of(merge, first)->section, origin_of(merge, first)->entry->line,
                         "address %u goes on the wire as it is; set addressing = modicon if the "
-                        "manual calls the first register %s, or addressing = wire to confirm",
-                        points->address, points->table == SG_TABLE_HOLDING ? "40001" : "30001");
+                        "manual calls the first register %c0001, or addressing = wire to confirm",
+                        first->address, sg_modicon_digits[first->table]);
 }
 
 static SgProfile *build(SgLoader *loader, const SgSection *section, const SgSection *base)

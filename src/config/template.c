@@ -79,6 +79,10 @@ gboolean sg_topic_check(const char *topic, gboolean filter, GError **error)
     if (!sg_name_check("the topic", topic, TOPIC_MAX_BYTES, error) ||
         !sg_template_check(topic, (const char *const[]){ DEVICE, NULL }, error))
         return FALSE;
+    if (g_str_has_prefix(topic, "$share/"))
+        return sg_fail(error, SG_ERROR_CONFIG,
+                       "a shared subscription would give this gateway only some of a device's "
+                       "messages; remove $share/GROUP/");
     for (const char *at = topic; (at = strpbrk(at, "+#")); at++) {
         if (!filter)
             return sg_fail(error, SG_ERROR_CONFIG,

@@ -60,7 +60,8 @@ static gboolean claim(SgFinds *finds, const char *name, const char *id, GError *
         return FALSE;
     g_autofree char *stored_id = g_strconcat(finds->config->gateway.device_prefix, id, NULL);
 
-    if (!sg_device_id_check(id, error) || !sg_device_id_check(stored_id, error))
+    if (!sg_device_id_check(id, error) || !sg_device_id_check(stored_id, error) ||
+        !sg_profile_check_id(section->config->profile, id, error))
         return FALSE;
     if (owner)
         return sg_fail(error, SG_ERROR_FAILED,

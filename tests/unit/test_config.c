@@ -260,13 +260,31 @@ START_TEST(doubtful_registers_are_warned_of)
     g_autoptr(SgConfig) config =
         load("[profile p]\npoint.a = input 0 int64\npoint.b = input 3\npoint.c = holding 3\n"
              "point.d = holding 3 bit=0\npoint.e = holding 3 bit=1-2\npoint.f = holding 3 bit=2\n"
-             "[profile q]\npoint.a = holding 40001\n");
+             "[profile q]\npoint.c = coil 1\npoint.b = input 7\npoint.a = holding 40001\n");
 
     ck_assert_uint_eq(config->warnings->len, 3);
     ck_assert(
         strstr(config->warnings->pdata[0], ":3: warning: profile \"p\": point \"b\" overlaps"));
     ck_assert(strstr(config->warnings->pdata[1], "\"f\" overlaps \"e\""));
     ck_assert(strstr(config->warnings->pdata[2], "addressing = modicon"));
+}
+END_TEST
+
+START_TEST(devices_that_would_store_the_same_values_are_warned_of)
+{
+    g_autoptr(SgConfig) config =
+        load("[modbus l]\nurl = tcp://h\n[mqtt m]\nurl = mqtt://h\n"
+             "[devices u]\nlink = l\nunits = 1-2\npoint.a = input 0\n"
+             "[device copy]\nlink = l\npoint.a = input 0\n"
+             "[device part]\nlink = l\npoint.a = input 1\n"
+             "[device off]\nlink = l\nenabled = no\npoint.a = input 1\n"
+             "[devices own]\nlink = m\nids = a, b\ntopic = {device}\npoint.a = payload\n"
+             "[devices shared]\nlink = m\nids = c, d\ntopic = t\npoint.a = payload\n");
+
+    ck_assert_uint_eq(config->warnings->len, 2);
+    ck_assert(
+        strstr(config->warnings->pdata[0], "\"copy\" would store the same values as \"u-1\""));
+    ck_assert(strstr(config->warnings->pdata[1], "\"d\" would store the same values as \"c\""));
 }
 END_TEST
 
@@ -306,6 +324,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, paths_start_at_their_own_file);
     tcase_add_test(tests, socket_is_found_in_a_broken_file);
     tcase_add_test(tests, doubtful_registers_are_warned_of);
+    tcase_add_test(tests, devices_that_would_store_the_same_values_are_warned_of);
     tcase_add_test(tests, state_times_that_cannot_collide_are_taken);
     return suite;
 }

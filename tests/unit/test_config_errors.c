@@ -99,6 +99,9 @@ static const struct {
     { MQTT TOPICS "topic = a/x{device}", 6, "whole level" },
     { MQTT TOPICS "topic = {device}\nids = a+b", 3, "wildcard" },
     { MQTT TOPICS "topic = {device}\ntime = json /t scale=2", 7, "only pointers" },
+    { MQTT TOPICS "topic = {device}\ntime = /t", 7, "write json /t" },
+    { MQTT TOPICS "topic = {device}\npoint.b = json /{device}/b", 7, "cannot use {device}" },
+    { MQTT TOPICS "topic = $share/g/{device}", 6, "remove $share" },
     { "[profile unused]\npoint.a = input x", 2, "not an address" },
 };
 

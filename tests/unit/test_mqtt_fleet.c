@@ -52,6 +52,16 @@ START_TEST(a_wildcard_takes_only_what_is_its_own)
 }
 END_TEST
 
+START_TEST(a_found_id_never_makes_the_column_deviceid)
+{
+    g_autoptr(Site) site = site_with(PLUGS "point.id = json /v\ncolumn = {device}{point}\n");
+
+    ck_assert_str_eq(site_send(site, "p/device/s", ONE), "");
+    ck_assert_str_eq(site_send(site, "p/dev/s", ONE), "dev devv=1 devid=1;");
+    ck_assert_uint_eq(site_counts(site).refused_devices, 1);
+}
+END_TEST
+
 START_TEST(an_id_belongs_to_one_wildcard)
 {
     g_autoptr(Site) site = site_with(PLUGS "[devices more]\nlink = m\ntopic = q/{device}\n" V);
@@ -216,6 +226,7 @@ Suite *test_suite(void)
 
     tcase_add_test(tests, devices_and_topics_are_many_to_many);
     tcase_add_test(tests, a_wildcard_takes_only_what_is_its_own);
+    tcase_add_test(tests, a_found_id_never_makes_the_column_deviceid);
     tcase_add_test(tests, an_id_belongs_to_one_wildcard);
     tcase_add_test(tests, found_ids_outlive_a_restart_but_not_their_section);
     tcase_add_test(tests, a_reload_keeps_what_is_unchanged);
