@@ -9,7 +9,7 @@ B ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
-PACKAGES := glib-2.0 gobject-2.0 thrift_c_glib libmodbus inih yajl openssl zlib
+PACKAGES := glib-2.0 gobject-2.0 thrift_c_glib libmodbus libsystemd inih yajl openssl zlib
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
 SG_CPPFLAGS := -Isrc -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DSG_VERSION='"$(VERSION)"' $(PACKAGE_CFLAGS)
 SG_CFLAGS := -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes \

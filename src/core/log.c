@@ -1,8 +1,11 @@
 #include "core/log.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 #include <syslog.h>
 #include <unistd.h>
+#define SD_JOURNAL_SUPPRESS_LOCATION
+#include <systemd/sd-journal.h>
 
 #include "core/clock.h"
 #include "core/text.h"
@@ -11,12 +14,12 @@
 
 static const struct {
     const char *name;
-    const char *priority;
+    int priority;
 } levels[] = {
-    [SG_LOG_ERROR] = { "error", G_STRINGIFY(LOG_ERR) },
-    [SG_LOG_WARNING] = { "warning", G_STRINGIFY(LOG_WARNING) },
-    [SG_LOG_INFO] = { "info", G_STRINGIFY(LOG_INFO) },
-    [SG_LOG_DEBUG] = { "debug", G_STRINGIFY(LOG_DEBUG) },
+    [SG_LOG_ERROR] = { "error", LOG_ERR },
+    [SG_LOG_WARNING] = { "warning", LOG_WARNING },
+    [SG_LOG_INFO] = { "info", LOG_INFO },
+    [SG_LOG_DEBUG] = { "debug", LOG_DEBUG },
 };
 
 static int threshold = SG_LOG_INFO;
@@ -26,24 +29,29 @@ void sg_log_set_level(SgLogLevel level)
     g_atomic_int_set(&threshold, level);
 }
 
-static gboolean write_to_journal(SgLogLevel level, const char *device, const char *line)
+/* systemd names the device and inode of the stream that it connected to the journal. */
+static gboolean stderr_is_journal(void)
 {
-    g_autofree char *id = device ? sg_text_printable(device) : NULL;
-    const GLogField fields[] = {
-        { "MESSAGE", line, -1 },
-        { "PRIORITY", levels[level].priority, -1 },
-        { "SYSLOG_IDENTIFIER", "saltgate", -1 },
-        { "DEVICE", id, -1 },
-    };
+    const char *stream = g_getenv("JOURNAL_STREAM");
+    struct stat info;
+    char ours[48];
 
-    return g_log_writer_journald(G_LOG_LEVEL_MESSAGE, fields, G_N_ELEMENTS(fields) - !device,
-                                 NULL) == G_LOG_WRITER_HANDLED;
+    if (!stream || fstat(STDERR_FILENO, &info) != 0)
+        return FALSE;
+    g_snprintf(ours, sizeof ours, "%" G_GUINT64_FORMAT ":%" G_GUINT64_FORMAT, (guint64)info.st_dev,
+               (guint64)info.st_ino);
+    return g_str_equal(stream, ours);
 }
 
 static void write_entry(SgLogLevel level, const char *device, const char *line)
 {
-    if (g_log_writer_is_journald(STDERR_FILENO) && write_to_journal(level, device, line))
+    if (stderr_is_journal()) {
+        g_autofree char *field = device ? sg_text_printable(device) : NULL;
+
+        sd_journal_send("MESSAGE=%s", line, "PRIORITY=%d", levels[level].priority,
+                        "SYSLOG_IDENTIFIER=saltgate", field ? "DEVICE=%s" : NULL, field, NULL);
         return;
+    }
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *stamp = g_date_time_format(now, "%FT%T");
 

@@ -1,12 +1,12 @@
 #include "daemon/control.h"
 
 #include <malloc.h>
+#include <systemd/sd-daemon.h>
 
 #include "core/error.h"
 #include "daemon/json.h"
 #include "daemon/server.h"
 #include "daemon/sockets.h"
-#include "daemon/systemd.h"
 
 #define FLUSH_POLL_MS 20
 /* A report is reused for this many times as long as it took to make. That is no time at all on a
@@ -119,11 +119,11 @@ static gboolean on_reload(gpointer data)
     g_autoptr(GError) error = NULL;
     g_auto(GStrv) restart_keys = NULL;
 
-    sg_systemd_notify("RELOADING=1");
+    sd_notify(0, "RELOADING=1");
     g_autofree char *summary = sg_gateway_reload(control->gateway, &restart_keys, &error);
     g_autoptr(GBytes) reply = verdict(summary, restart_keys, error);
 
-    sg_systemd_notify("READY=1");
+    sd_notify(0, "READY=1");
     log_reload(summary, restart_keys, error);
     forget_reports(control);
     for (guint i = 0; i < control->reloaders->len; i++)

@@ -3,12 +3,12 @@
 #include <glib-unix.h>
 #include <malloc.h>
 #include <sys/signalfd.h>
+#include <systemd/sd-daemon.h>
 
 #include "core/error.h"
 #include "core/text.h"
 #include "daemon/control.h"
 #include "daemon/sockets.h"
-#include "daemon/systemd.h"
 
 #define CHECK_MS 3000
 /* Links that are still connecting are no news. */
@@ -68,17 +68,18 @@ static gboolean on_check(gpointer data)
         sg_log(levels[snapshot->health], NULL, "health is %s: %s", health, snapshot->message);
         daemon->health = snapshot->health;
     }
-    g_string_printf(line, "%sSTATUS=%s: ", snapshot->stuck ? "" : "WATCHDOG=1\n", health);
     sg_text_append_printable(line, snapshot->message, -1);
-    sg_systemd_notify(line->str);
+    sd_notifyf(0, "%sSTATUS=%s: %s", snapshot->stuck ? "" : "WATCHDOG=1\n", health, line->str);
     return G_SOURCE_CONTINUE;
 }
 
 static guint check_interval_ms(void)
 {
-    guint64 watchdog_us = sg_systemd_watchdog_us();
+    uint64_t watchdog_us;
 
-    return watchdog_us ? CLAMP(watchdog_us / 3000, 10, CHECK_MS) : CHECK_MS;
+    if (sd_watchdog_enabled(0, &watchdog_us) <= 0)
+        return CHECK_MS;
+    return CLAMP(watchdog_us / 3000, 10, CHECK_MS);
 }
 
 static void serve(SgGateway *gateway, const SgConfig *config, int socket_fd, int signal_fd)
@@ -90,10 +91,10 @@ static void serve(SgGateway *gateway, const SgConfig *config, int socket_fd, int
 
     sg_log(SG_LOG_INFO, NULL, "saltgate " SG_VERSION " runs as \"%s\" with %s",
            config->gateway.name, config->path);
-    sg_systemd_notify("READY=1");
+    sd_notify(0, "READY=1");
     on_check(&daemon);
     g_main_loop_run(loop);
-    sg_systemd_notify("STOPPING=1\nSTATUS=flushing");
+    sd_notify(0, "STOPPING=1\nSTATUS=flushing");
     g_source_remove(checks);
     g_source_remove(signals);
     unlink(config->gateway.socket);
