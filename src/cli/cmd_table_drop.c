@@ -50,6 +50,11 @@ static gboolean require_copied(const SgPair *pair, const SgTableInfo *source,
     const SgCopy copy = { pair->config, source, target, TRUE, sg_table_show_progress, progress };
     SgCopyCounts counts;
 
+    if (source->more_families)
+        return sg_fail(error, SG_ERROR_FAILED,
+                       "%s has other column families than \"%s\", which are not in its copy; once "
+                       "they are saved, run \"saltgate table drop --table %s\"",
+                       source->name, source->family, pair->readings->name);
     if (!sg_copy_run(&copy, &counts, error))
         return FALSE;
     if (counts.lacking + counts.foreign == 0)

@@ -76,8 +76,7 @@ static gboolean show_region(SgClient *client, const SgTableInfo *table, const Sg
     return TRUE;
 }
 
-static gboolean show_regions(SgClient *client, const SgTableInfo *table, GPtrArray *findings,
-                             GError **error)
+static gboolean show_regions(SgClient *client, const SgTableInfo *table, GError **error)
 {
     g_autoptr(GPtrArray) regions = sg_admin_regions(client, table->name, error);
 
@@ -89,9 +88,9 @@ static gboolean show_regions(SgClient *client, const SgTableInfo *table, GPtrArr
             return FALSE;
     }
     if (regions->len < sg_table_buckets(table))
-        g_ptr_array_add(findings, g_strdup_printf("%u buckets share fewer regions, so writes are "
-                                                  "not spread; split it in the HBase shell",
-                                                  sg_table_buckets(table)));
+        sg_table_say(FIELD "%u buckets share fewer regions, so writes are not spread; split the "
+                           "table in the HBase shell",
+                     "warning", sg_table_buckets(table));
     return TRUE;
 }
 
@@ -110,7 +109,8 @@ static void show_sample(const SgSurvey *survey)
         sg_table_say(FIELD "agrees with the configuration", "verdict");
 }
 
-static gboolean show_table(const SgPair *pair, const SgTableInfo *table, GError **error)
+static gboolean show_table(const SgPair *pair, const SgTableInfo *table, guint *mismatches,
+                           GError **error)
 {
     g_autoptr(SgSurvey) survey = sg_survey_take(pair->client, table, error);
     g_autoptr(GError) mismatch = NULL;
@@ -128,12 +128,13 @@ static gboolean show_table(const SgPair *pair, const SgTableInfo *table, GError 
         sg_table_say(FIELD "unknown: the server is older than HBase 2.2", "settings");
     } else {
         if (!show_settings(pair->client, table, error) ||
-            !show_regions(pair->client, table, survey->findings, error) ||
+            !show_regions(pair->client, table, error) ||
             !sg_survey_add_phoenix(survey, pair->client, table, &mapped, error))
             return FALSE;
         sg_table_say(FIELD "%s", "Phoenix", mapped ? "mapped" : "not mapped");
     }
     show_sample(survey);
+    *mismatches += survey->findings->len;
     return TRUE;
 }
 
@@ -147,11 +148,16 @@ int sg_cmd_table_show(SgCli *cli, GError **error)
         return EXIT_FAILURE;
 
     const SgPair *pair = command.pair;
+    guint mismatches = 0;
 
-    if (!show_table(pair, pair->readings, error) ||
-        (pair->states && !show_table(pair, pair->states, error)))
+    if (!show_table(pair, pair->readings, &mismatches, error) ||
+        (pair->states && !show_table(pair, pair->states, &mismatches, error)))
         return EXIT_FAILURE;
     if (!pair->states && pair->readings->partner)
         sg_table_say("%s: does not exist yet", pair->readings->partner);
-    return EXIT_SUCCESS;
+    if (mismatches == 0)
+        return EXIT_SUCCESS;
+    sg_fail(error, SG_ERROR_FAILED,
+            "the tables disagree with the configuration; see each MISMATCH");
+    return EXIT_FAILURE;
 }

@@ -76,7 +76,7 @@ def test_show_names_an_index_and_a_table_that_phoenix_has_otherwise(hbase, gatew
     site.configure(hbase={"state_buckets": 3, "state_columns": "encoded"})
     site.run("table", "create")
 
-    shown = site.run("table", "show").stdout
+    shown = site.run("table", "show", code=1).stdout
     assert f"Phoenix index {states}_IDX is bypassed" in shown
     assert "SALT_BUCKETS = 2 against state_buckets = 3" in shown
     assert "set state_columns = plain" in shown
@@ -84,7 +84,7 @@ def test_show_names_an_index_and_a_table_that_phoenix_has_otherwise(hbase, gatew
     site.configure(hbase={"state_table": f"{states}_STATE"})
     ddl = site.run("table", "phoenix-ddl").stdout.split(";")[0]
     hbase.sql(f"{ddl}, COLUMN_ENCODED_BYTES = 1")
-    assert "neither encoded nor plain" in site.run("table", "show").stdout
+    assert "neither encoded nor plain" in site.run("table", "show", code=1).stdout
 
 
 def test_the_ddl_runs_for_odd_names_and_keeps_a_trial(hbase, gateway):

@@ -100,7 +100,7 @@ def test_create_makes_both_tables_pre_split_and_is_safe_to_repeat(hbase, site):
 
     plant.configure(hbase={"buckets": 4, "layout": "device-first", "state_columns": "plain"})
     assert "buckets = 10 (configured: 4)" in plant.run("table", "create", code=1).stderr
-    shown = plant.run("table", "show").stdout
+    shown = plant.run("table", "show", code=1).stdout
     assert "layout = time-first (configured: device-first)" in shown
     assert "state_columns = encoded (configured: plain)" in shown
 
@@ -129,7 +129,7 @@ def test_show_names_what_disagrees_in_tables_without_a_record(hbase, site):
     hbase.put(plant.table, {f"{T0}.old": {"t": "1"}, "\x1b[2Jnotes": {"t": "1"}})
     plant.configure(hbase={"state_columns": "plain"})
 
-    shown = plant.run("table", "show").stdout
+    shown = plant.run("table", "show", code=1).stdout
     for finding in [
         "set layout = device-first",
         "the sample fits buckets = 16\n",
@@ -289,6 +289,17 @@ def test_a_trial_is_dropped_only_when_due_and_wholly_copied(hbase, site):
     trial.run(*expire)
     assert [hbase.exists(t) for t in (trial.table, trial.states, formal)] == [False, False, True]
     assert len(cells(hbase, formal)) == len(IDS) + 1
+
+
+def test_a_trial_with_a_family_that_its_copy_lacks_is_kept(hbase, site):
+    trial = created(site(state_table=""), "--expires", "-1h")
+    hbase.addColumnFamily(hbase.table_name(trial.table), hbase.types.TColumnFamilyDescriptor(b"x"))
+    hbase.put(trial.table, {row_key("a", T0, 2): {"note": "calibrated"}}, family="x")
+    trial.run("table", "copy", hbase.new_table(), code=1)
+
+    refusal = trial.run("table", "expire", "--table", trial.table, "--yes", code=1).stderr
+    assert "other column families" in refusal
+    assert hbase.exists(trial.table)
 
 
 def test_a_state_table_that_is_no_trial_outlives_one(hbase, site):
