@@ -128,6 +128,7 @@ static gboolean parse_request(Request *request, SgCli *cli, GError **error)
           "What --every gives; several with commas [avg]", "avg|min|max|first|last|count|delta" },
         { "wide", 0, 0, G_OPTION_ARG_NONE, &request->wide, "One line for each instant" },
         { "plot", 0, 0, G_OPTION_ARG_NONE, &request->plot, "Draw a chart of each column" },
+        SG_QUICK_OPTION(&request->lookup),
         SG_LOOKUP_OPTIONS(&request->lookup),
         G_OPTION_ENTRY_NULL,
     };
@@ -225,6 +226,18 @@ static gboolean print_plot(Request *request, SgNames *columns, GError **error)
            sg_plot_draw(plot, text, error) && sg_output_write(text, error);
 }
 
+static const char *choose_hint(const Request *request)
+{
+    SgFormat format = request->lookup.output.format;
+    const char *listing = sg_lookup_listing_hint(&request->lookup);
+
+    if (listing || format == SG_FORMAT_TABLE || format == SG_FORMAT_JSONL ||
+        (request->columns && !request->wide))
+        return listing;
+    return "rows wait until the header is known; they stream at once with --format jsonl, or with "
+           "--columns and no --wide";
+}
+
 int sg_cmd_query(SgCli *cli, GError **error)
 {
     g_auto(Request) request = { .times = g_array_new(FALSE, FALSE, sizeof(gint64)) };
@@ -233,6 +246,8 @@ int sg_cmd_query(SgCli *cli, GError **error)
     if (!parse_request(&request, cli, error) ||
         !sg_lookup_open(&request.lookup, cli, SG_READINGS_TABLE, error))
         return EXIT_FAILURE;
+
+    sg_progress_set_hint(request.lookup.progress, choose_hint(&request));
 
     SgNames *columns = request.every ? aggregates : request.lookup.query.columns;
     gboolean done = (request.plot ? print_plot : print_rows)(&request, columns, error) &&

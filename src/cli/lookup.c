@@ -1,6 +1,7 @@
 #include "cli/lookup.h"
 
 #include "core/clock.h"
+#include "history/survey.h"
 
 void sg_lookup_clear(SgLookup *lookup)
 {
@@ -83,19 +84,32 @@ GStrv sg_lookup_ids(const SgLookup *lookup, const char *typed)
     return g_strv_builder_end(ids);
 }
 
-static void add_ids(SgLookup *lookup, const char *typed)
+void sg_lookup_add_ids(const SgLookup *lookup, SgNames *devices, const char *typed)
 {
     g_auto(GStrv) ids = sg_lookup_ids(lookup, typed);
+    SgName *first = sg_names_intern(devices, ids[0], strlen(ids[0]));
+    SgName *second = ids[1] ? sg_names_intern(devices, ids[1], strlen(ids[1])) : NULL;
 
-    for (char **id = ids; *id; id++)
-        sg_names_intern(lookup->query.devices, *id, strlen(*id));
+    if (second && !g_strv_contains((const char *const *)lookup->typed, first->text)) {
+        first->twin = second;
+        second->twin = first;
+    }
+}
+
+const char *sg_lookup_listing_hint(const SgLookup *lookup)
+{
+    const SgQuery *query = &lookup->query;
+
+    if (*lookup->typed || query->quick || query->table->keys.layout != SG_LAYOUT_DEVICE_FIRST)
+        return NULL;
+    return "finding all devices takes a pass over every key; to save it, name them or add --quick";
 }
 
 static void choose_devices(SgLookup *lookup)
 {
     lookup->query.devices = sg_names_new();
     for (char **typed = lookup->typed; *typed; typed++)
-        add_ids(lookup, *typed);
+        sg_lookup_add_ids(lookup, lookup->query.devices, *typed);
     if (*lookup->typed) {
         sg_names_close(lookup->query.devices);
         return;
@@ -104,7 +118,7 @@ static void choose_devices(SgLookup *lookup)
         const SgDeviceConfig *device = lookup->config->devices->pdata[i];
 
         if (!device->wildcard)
-            add_ids(lookup, device->id);
+            sg_lookup_add_ids(lookup, lookup->query.devices, device->id);
     }
 }
 
@@ -122,11 +136,25 @@ static SgTableInfo *open_state_table(SgLookup *lookup, GError **error)
     if (readings)
         name = readings->partner;
     if (name)
-        return sg_query_open(client, hbase, SG_STATE_TABLE, name, error);
+        return sg_table_open(client, hbase, SG_STATE_TABLE, name, error);
     sg_fail(error, SG_ERROR_FAILED,
             "no states are kept, as [hbase] state_table is empty; set it, or name the state table "
             "with --table");
     return NULL;
+}
+
+/* Under a wrong layout, bucket count or TIME format, a scan would look in the wrong place. */
+static gboolean check_table(const SgQuery *query, GError **error)
+{
+    if (query->table->recorded)
+        return sg_table_require_enabled(query->client, query->table, error);
+
+    g_autoptr(SgSurvey) survey = sg_survey_glance(query->client, query->table, error);
+
+    for (guint i = 0; survey && survey->misplaced && i < survey->findings->len; i++)
+        sg_output_note("table \"%s\" has rows that are not read: %s", query->table->name,
+                       (const char *)survey->findings->pdata[i]);
+    return survey != NULL;
 }
 
 static void show_progress(gpointer data, guint64 rows, double fraction)
@@ -147,9 +175,9 @@ gboolean sg_lookup_open(SgLookup *lookup, SgCli *cli, SgTableKind kind, GError *
     query->progress = show_progress;
     query->progress_data = lookup->progress = sg_progress_new("reading");
     query->table = kind == SG_STATE_TABLE ? open_state_table(lookup, error)
-                                          : sg_query_open(query->client, query->config, kind,
+                                          : sg_table_open(query->client, query->config, kind,
                                                           lookup->table_name, error);
-    return query->table != NULL;
+    return query->table && check_table(query, error);
 }
 
 static gboolean watch(gpointer data, const SgRecord *record, GError **error)

@@ -7,9 +7,6 @@
 #include "cli/progress.h"
 #include "history/query.h"
 
-/* How long the newest row of a device is searched for, unless the user sets a bound. */
-#define SG_LOOKUP_PATIENCE_MS 5000
-
 /* Starts as zeros, and owns what it points to, but for the command's words. */
 typedef struct {
     SgOutput output;
@@ -32,6 +29,10 @@ typedef struct {
     SG_OUTPUT_OPTIONS(&(lookup)->output),                                                          \
     { "table", 0, 0, G_OPTION_ARG_FILENAME, &(lookup)->table_name,                                 \
       "Another table than the configured one", "NAME" }
+
+#define SG_QUICK_OPTION(lookup)                                                                    \
+    { "quick", 0, 0, G_OPTION_ARG_NONE, &(lookup)->query.quick,                                    \
+      "Under device-first keys, find all devices by skipping; can miss pump.1798 beside pump" }
 
 #define SG_RANGE_OPTIONS(lookup)                                                                   \
     { "from", 0, 0, G_OPTION_ARG_FILENAME, &(lookup)->from,                                        \
@@ -63,10 +64,14 @@ SgSink sg_lookup_watch(SgLookup *lookup, SgSink next);
 /* The stored ids that the user may mean by @typed. */
 GStrv sg_lookup_ids(const SgLookup *lookup, const char *typed);
 
+/* Adds those to @devices; as twins, if they are two. */
+void sg_lookup_add_ids(const SgLookup *lookup, SgNames *devices, const char *typed);
+
+/* What to tell a user who waits for all devices to be listed, or NULL if that costs nothing. */
+const char *sg_lookup_listing_hint(const SgLookup *lookup);
+
 /* The rest are for the end of a command. They explain on stderr whatever was asked for and not
  * watched, and fail if it is unknown. */
 gboolean sg_lookup_explain_query(SgLookup *lookup, GError **error);
 gboolean sg_lookup_explain_states(SgLookup *lookup, GError **error);
-
-/* @reached_ms is from sg_query_latest(). */
-gboolean sg_lookup_explain_latest(SgLookup *lookup, gint64 reached_ms, GError **error);
+gboolean sg_lookup_explain_latest(SgLookup *lookup, GError **error);

@@ -1,6 +1,7 @@
 /* Tells a device or column that merely has no rows in a range from one that does not exist. */
 #include "cli/lookup.h"
 
+#include "core/clock.h"
 #include "core/suggest.h"
 #include "core/units.h"
 
@@ -100,7 +101,6 @@ static void note_empty_range(Report *report, const char *what)
 typedef struct {
     GHashTable *times; /* gint64, by id */
     SgNames *columns;
-    gint64 reached_ms;
 } Newest;
 
 static void newest_clear(Newest *newest)
@@ -134,7 +134,7 @@ static void explain_devices(Report *report, const Newest *newest)
         else if (is_configured(lookup, *typed))
             add_note(report, g_strdup_printf("no rows of device \"%s\" match", *typed));
         else
-            add_unknown_device(report, *typed, newest->reached_ms);
+            add_unknown_device(report, *typed, 0);
     }
 }
 
@@ -158,7 +158,6 @@ static void explain_columns(Report *report, SgNames *known)
 {
     const SgLookup *lookup = report->lookup;
 
-    add_configured_columns(lookup, known);
     g_autofree const char **texts = g_new0(const char *, sg_names_count(known) + 1);
     for (guint i = 0; i < sg_names_count(known); i++)
         texts[i] = sg_names_get(known, i)->text;
@@ -172,34 +171,65 @@ static void explain_columns(Report *report, SgNames *known)
             continue;
         }
         g_autofree char *cure = sg_suggest(name, texts, LIST_CURE);
-        add_fault(report, g_strdup_printf("unknown column \"%s\": it is in none of these rows, nor "
-                                          "in the newest, and is not configured; %s",
+        add_fault(report, g_strdup_printf("unknown column \"%s\": it is in none of these rows, "
+                                          "and is not configured; %s",
                                           name, cure));
     }
 }
 
-static gboolean lacks_a_column(const SgLookup *lookup)
+/* Whether a column that was asked for is neither in the rows nor among @known. */
+static gboolean lacks_a_column(const SgLookup *lookup, const SgNames *known)
 {
     for (guint i = 0; i < lookup->seen_columns->len; i++) {
-        if (!g_array_index(lookup->seen_columns, gboolean, i))
+        if (!g_array_index(lookup->seen_columns, gboolean, i) &&
+            !sg_names_find(known, sg_names_get(lookup->query.columns, i)->text))
             return TRUE;
     }
     return FALSE;
 }
 
-/* The stored ids of the named devices that gave no row. */
-static SgNames *unseen_devices(const SgLookup *lookup)
+/* The stored ids of the named devices that gave no row, and are @configured or not. */
+static SgNames *unseen_devices(const SgLookup *lookup, gboolean configured)
 {
     SgNames *unseen = sg_names_new();
 
     for (char **typed = lookup->typed; *typed; typed++) {
-        g_auto(GStrv) ids = sg_lookup_ids(lookup, *typed);
-
-        for (char **id = ids; *id && !find_typed(lookup, lookup->seen_devices, *typed); id++)
-            sg_names_intern(unseen, *id, strlen(*id));
+        if (!find_typed(lookup, lookup->seen_devices, *typed) &&
+            is_configured(lookup, *typed) == configured)
+            sg_lookup_add_ids(lookup, unseen, *typed);
     }
     sg_names_close(unseen);
     return unseen;
+}
+
+static gboolean add_newest_of(const SgLookup *lookup, SgNames *devices, SgTimeRange range,
+                              Newest *newest, GError **error)
+{
+    SgQuery query = lookup->query;
+
+    query.devices = devices;
+    query.columns = newest->columns;
+    return sg_query_latest(&query, range, (SgSink){ add_newest, newest->times }, error);
+}
+
+/* Only the verdict on a device that may not exist is worth a search of the whole table. */
+static gboolean find_newest(const SgLookup *lookup, Newest *newest, GError **error)
+{
+    g_autoptr(SgNames) strangers = unseen_devices(lookup, FALSE);
+    g_autoptr(SgNames) silent = unseen_devices(lookup, TRUE);
+    SgTimeRange ever = { 0, G_MAXINT64 };
+    SgTimeRange lately = { lookup->range.from_ms - SG_DAY_MS, G_MAXINT64 };
+    SgTimeRange around = { lately.from_ms, lookup->range.to_ms + SG_DAY_MS };
+
+    sg_progress_set_hint(
+        lookup->progress,
+        "the result is complete; now searching the table for a device or column that it lacks");
+    if (lacks_a_column(lookup, newest->columns))
+        add_configured_columns(lookup, newest->columns);
+    return add_newest_of(lookup, strangers, ever, newest, error) &&
+           add_newest_of(lookup, silent, lately, newest, error) &&
+           (!lacks_a_column(lookup, newest->columns) ||
+            add_newest_of(lookup, lookup->query.devices, around, newest, error));
 }
 
 gboolean sg_lookup_explain_query(SgLookup *lookup, GError **error)
@@ -207,17 +237,10 @@ gboolean sg_lookup_explain_query(SgLookup *lookup, GError **error)
     g_auto(Report) report = { lookup, g_string_new(NULL) };
     g_auto(Newest)
         newest = { g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free), sg_names_new() };
-    g_autoptr(SgNames) unseen = unseen_devices(lookup);
-    SgQuery query = lookup->query;
 
-    query.columns = newest.columns;
-    if (!lacks_a_column(lookup))
-        query.devices = unseen;
-    if (!sg_query_latest(&query, 0, SG_LOOKUP_PATIENCE_MS, (SgSink){ add_newest, newest.times },
-                         &newest.reached_ms, error))
+    if (!find_newest(lookup, &newest, error))
         return FALSE;
-    if (lacks_a_column(lookup))
-        explain_columns(&report, newest.columns);
+    explain_columns(&report, newest.columns);
     if (report.n_faults == 0)
         explain_devices(&report, &newest);
     if (report.n_faults == 0 && g_hash_table_size(lookup->seen_devices) == 0)
@@ -244,10 +267,10 @@ gboolean sg_lookup_explain_states(SgLookup *lookup, GError **error)
     return conclude(&report, error);
 }
 
-static void explain_no_latest(Report *report, const char *typed, gint64 reached_ms)
+static void explain_no_latest(Report *report, const char *typed)
 {
     const SgLookup *lookup = report->lookup;
-    gint64 since_ms = reached_ms ? reached_ms : lookup->range.from_ms;
+    gint64 since_ms = lookup->range.from_ms;
     g_autofree char *since = sg_time_format(since_ms, lookup->output.zone);
 
     if (find_typed(lookup, lookup->seen_devices, typed))
@@ -255,29 +278,25 @@ static void explain_no_latest(Report *report, const char *typed, gint64 reached_
     if (!is_configured(lookup, typed))
         add_unknown_device(report, typed, since_ms);
     else
-        (reached_ms || *lookup->typed ? add_fault : add_note)(
+        (*lookup->typed ? add_fault : add_note)(
             report, g_strdup_printf("device \"%s\" has no stored row%s%s", typed,
                                     since_ms ? " since " : "", since_ms ? since : ""));
 }
 
-gboolean sg_lookup_explain_latest(SgLookup *lookup, gint64 reached_ms, GError **error)
+gboolean sg_lookup_explain_latest(SgLookup *lookup, GError **error)
 {
     g_auto(Report) report = { lookup, g_string_new(NULL) };
-    g_autofree char *reached = sg_time_format(reached_ms, lookup->output.zone);
     const GPtrArray *configured = lookup->config->devices;
 
     for (char **typed = lookup->typed; *typed; typed++)
-        explain_no_latest(&report, *typed, reached_ms);
+        explain_no_latest(&report, *typed);
     for (guint i = 0; !*lookup->typed && !lookup->table_name && i < configured->len; i++) {
         const SgDeviceConfig *device = configured->pdata[i];
 
         if (!device->wildcard)
-            explain_no_latest(&report, device->id, reached_ms);
+            explain_no_latest(&report, device->id);
     }
-    if (reached_ms && (report.n_faults > 0 || !*lookup->typed))
-        sg_output_note("searched back to %s; for devices silent since then, add an earlier --from",
-                       reached);
-    else if (report.n_faults == 0 && g_hash_table_size(lookup->seen_devices) == 0)
+    if (report.n_faults == 0 && g_hash_table_size(lookup->seen_devices) == 0)
         sg_output_note("table \"%s\" has no such readings", lookup->query.table->name);
     return conclude(&report, error);
 }

@@ -13,6 +13,9 @@ SgProgress *sg_progress_new(const char *verb);
 void sg_progress_free(SgProgress *progress);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgProgress, sg_progress_free)
 
+/* A line to print once if the work takes seconds: why, and the quicker way. It is borrowed. */
+void sg_progress_set_hint(SgProgress *progress, const char *hint);
+
 /* @fraction runs from 0 to 1, and is negative if unknown. Cheap enough for every page. */
 void sg_progress_update(SgProgress *progress, guint64 rows, double fraction);
 

@@ -310,6 +310,16 @@ gboolean sg_table_check(const SgTableInfo *table, const SgHbaseConfig *config, G
                    table->name, differences->str);
 }
 
+gboolean sg_table_require_enabled(SgClient *client, const SgTableInfo *table, GError **error)
+{
+    gboolean enabled = TRUE;
+
+    if (!table->described || !sg_admin_is_enabled(client, table->name, &enabled, NULL) || enabled)
+        return TRUE;
+    return sg_fail(error, SG_ERROR_FAILED, "table \"%s\" is disabled; enable it in the HBase shell",
+                   table->name);
+}
+
 guint sg_table_buckets(const SgTableInfo *table)
 {
     return table->kind == SG_READINGS_TABLE ? table->keys.buckets : table->states.buckets;

@@ -62,6 +62,9 @@ SgTableInfo *sg_table_from_descriptor(const SgHbaseConfig *config, SgTableKind k
 /* FALSE, with cause and cure, if rows written as @config says would not fit @table's record. */
 gboolean sg_table_check(const SgTableInfo *table, const SgHbaseConfig *config, GError **error);
 
+/* Call this before a scan, which a disabled table answers only after minutes. */
+gboolean sg_table_require_enabled(SgClient *client, const SgTableInfo *table, GError **error);
+
 guint sg_table_buckets(const SgTableInfo *table);
 
 /* A state table's time zone, as the configuration spells it. */

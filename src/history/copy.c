@@ -309,6 +309,9 @@ gboolean sg_copy_run(const SgCopy *copy, SgCopyCounts *counts, GError **error)
     guint started = 0;
 
     *counts = (SgCopyCounts){ 0 };
+    if (!sg_table_require_enabled(client, copy->source, error) ||
+        !sg_table_require_enabled(client, copy->target, error))
+        return FALSE;
     g_mutex_init(&shared.lock);
     g_mutex_lock(&shared.lock);
     for (; started < WORKERS; started++) {

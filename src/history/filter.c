@@ -3,6 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* What surrounds the id, as Java regular expressions. */
+static const struct {
+    const char *before, *after;
+} around[] = {
+    [SG_FILTER_TIME_FIRST] = { "\\d\\d\\.\\d{13}\\.", "" },
+    [SG_FILTER_DEVICE_FIRST] = { "\\d\\d\\.", "\\.\\d{13}" },
+    [SG_FILTER_STATE] = { "(?s:.[^\\x00]*\\x00)", "" },
+};
+
 static int compare_ids(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
@@ -42,15 +51,15 @@ static void append_tree(GString *out, const char *const *ids, guint n_ids, gsize
         g_string_append_c(out, ')');
 }
 
-char *sg_filter_devices(const char *lead, SgFilterSense sense, const GPtrArray *ids)
+char *sg_filter_devices(SgFilterKeys keys, SgFilterSense sense, const GPtrArray *ids)
 {
     g_autofree const char **sorted = g_memdup2(ids->pdata, ids->len * sizeof(char *));
     GString *out = g_string_new(NULL);
 
     qsort((void *)sorted, ids->len, sizeof(char *), compare_ids);
     g_string_printf(out, "RowFilter(%s, 'regexstring:\\A%s",
-                    sense == SG_FILTER_ONLY ? "=" : "!=", lead);
+                    sense == SG_FILTER_ONLY ? "=" : "!=", around[keys].before);
     append_tree(out, sorted, ids->len, 0);
-    g_string_append(out, "\\z')");
+    g_string_append_printf(out, "%s\\z')", around[keys].after);
     return g_string_free(out, FALSE);
 }

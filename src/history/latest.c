@@ -6,10 +6,12 @@
 #include "history/filter.h"
 
 #define FIRST_SPAN_MS SG_SECOND_MS
+#define SPAN_GROWTH 4
 
 typedef struct {
     gint64 time_ms;
-    GBytes *key; /* NULL until one is found */
+    GBytes *key;     /* NULL until one is found */
+    gboolean passed; /* by the walk, so that it may have newer keys */
 } Newest;
 
 typedef struct {
@@ -47,13 +49,15 @@ static const SgName *consider(Search *search, const SgRow *row)
     gint64 time_ms;
     const SgName *device = sg_reader_identify(search->reader, row, &time_ms);
 
-    if (!device || time_ms < search->reader->range.from_ms)
+    if (!device || time_ms < search->reader->range.from_ms ||
+        time_ms >= search->reader->range.to_ms)
         return NULL;
     Newest *newest = newest_of(search, device);
     gboolean first = !newest->key;
     if (time_ms > newest->time_ms) {
         newest_clear(newest);
-        *newest = (Newest){ time_ms, g_bytes_new(row->key.data, row->key.bytes) };
+        newest->time_ms = time_ms;
+        newest->key = g_bytes_new(row->key.data, row->key.bytes);
     }
     search->found += first;
     return first ? device : NULL;
@@ -62,6 +66,22 @@ static const SgName *consider(Search *search, const SgRow *row)
 static void visit(gpointer data, const SgRow *row)
 {
     consider(data, row);
+}
+
+static void pass(gpointer data, const SgName *device)
+{
+    newest_of(data, device)->passed = TRUE;
+}
+
+/* 0 if it has no twin, or no key of that has been found. */
+static gint64 twin_ms(Search *search, const SgName *device)
+{
+    return device->twin ? newest_of(search, device->twin)->time_ms : 0;
+}
+
+static gboolean wants_all(const Search *search)
+{
+    return !sg_names_closed(search->reader->query->devices);
 }
 
 static void report(const Search *search)
@@ -99,13 +119,14 @@ static gboolean search_device_first(Search *search, GError **error)
 {
     const SgNames *devices = search->reader->query->devices;
 
-    if (!sg_names_closed(devices) &&
-        !sg_reader_walk_devices(search->reader, (SgVisitor){ visit, search }, error))
+    if (wants_all(search) &&
+        !sg_reader_walk_devices(search->reader, (SgVisitor){ visit, pass, search }, error))
         return FALSE;
     for (guint i = 0; i < sg_names_count(devices); i++) {
         const SgName *device = sg_names_get(devices, i);
 
-        if (!newest_of(search, device)->key && !search_device(search, device, error))
+        if ((!wants_all(search) || newest_of(search, device)->passed) &&
+            !search_device(search, device, error))
             return FALSE;
     }
     return TRUE;
@@ -138,11 +159,6 @@ static gboolean find_end(Search *search, Bucket *bucket, GError **error)
     }
     bucket->done = TRUE;
     return TRUE;
-}
-
-static gboolean wants_all(const Search *search)
-{
-    return !sg_names_closed(search->reader->query->devices);
 }
 
 static SgCursor *open_slice(Search *search, const Bucket *bucket, SgTimeRange slice)
@@ -199,6 +215,17 @@ static gboolean read_slice(Search *search, Bucket *bucket, SgTimeRange slice, GE
     return TRUE;
 }
 
+/* Ends the search for each device whose twin is newer than anything left in @bucket. */
+static void drop_outdated(Search *search, Bucket *bucket)
+{
+    for (guint i = bucket->ids->len; i-- > 0;) {
+        const SgName *device = sg_names_find(search->reader->query->devices, bucket->ids->pdata[i]);
+
+        if (twin_ms(search, device) >= bucket->end_ms)
+            g_ptr_array_remove_index_fast(bucket->ids, i);
+    }
+}
+
 static gboolean search_slice(Search *search, Bucket *bucket, GError **error)
 {
     gint64 oldest_ms = search->reader->range.from_ms;
@@ -211,10 +238,11 @@ static gboolean search_slice(Search *search, Bucket *bucket, GError **error)
         bucket->span_ms = MAX((bucket->end_ms - bucket->hit_ms) / 2, FIRST_SPAN_MS);
 
     SgTimeRange slice = { MAX(bucket->end_ms - bucket->span_ms, oldest_ms), bucket->end_ms };
-    gint64 began_ms = sg_clock_boot_ms();
     if (!read_slice(search, bucket, slice, error))
         return FALSE;
-    bucket->span_ms = sg_cursor_fit_span(bucket->span_ms, sg_clock_boot_ms() - began_ms);
+    bucket->span_ms = MIN(bucket->span_ms * SPAN_GROWTH, SG_KEY_MAX_MS);
+    if (!wants_all(search))
+        drop_outdated(search, bucket);
     bucket->done = bucket->end_ms <= oldest_ms || (!wants_all(search) && bucket->ids->len == 0);
     return TRUE;
 }
@@ -231,12 +259,10 @@ static Bucket *next_bucket(Bucket *buckets, guint n_buckets)
     return next;
 }
 
-static gboolean search_time_first(Search *search, gint64 patience_ms, gint64 *reached_ms,
-                                  GError **error)
+static gboolean search_time_first(Search *search, GError **error)
 {
     g_autoptr(GPtrArray) ids = sg_reader_ids_by_bucket(search->reader);
     g_autofree Bucket *buckets = g_new(Bucket, ids->len);
-    gint64 news_ms = sg_clock_boot_ms();
 
     for (guint i = 0; i < ids->len; i++) {
         buckets[i] = (Bucket){ i, ids->pdata[i], search->reader->range.to_ms, FIRST_SPAN_MS };
@@ -246,17 +272,8 @@ static gboolean search_time_first(Search *search, gint64 patience_ms, gint64 *re
             buckets[i].done = buckets[i].ids->len == 0;
     }
     for (Bucket *bucket; (bucket = next_bucket(buckets, ids->len));) {
-        guint found = search->found;
-
-        if (patience_ms && sg_clock_boot_ms() - news_ms > patience_ms && !bucket->hit_ms &&
-            bucket->end_ms < search->reader->range.to_ms) {
-            *reached_ms = bucket->end_ms;
-            break;
-        }
         if (!search_slice(search, bucket, error))
             return FALSE;
-        if (search->found > found)
-            news_ms = sg_clock_boot_ms();
     }
     return TRUE;
 }
@@ -268,25 +285,25 @@ static gboolean emit_rows(Search *search, SgSink sink, GError **error)
     g_autoptr(GString) rows = g_string_new(NULL);
 
     for (guint i = 0; i < devices->len; i++) {
-        GBytes *key = newest_of(search, devices->pdata[i])->key;
+        Newest newest = *newest_of(search, devices->pdata[i]);
 
-        if (key)
-            g_ptr_array_add(keys, key);
+        if (newest.key && newest.time_ms >= twin_ms(search, devices->pdata[i]))
+            g_ptr_array_add(keys, newest.key);
     }
     return sg_reader_get(search->reader, keys, rows, error) && sg_records_emit(rows, sink, error);
 }
 
-gboolean sg_query_latest(const SgQuery *query, gint64 from_ms, gint64 patience_ms, SgSink sink,
-                         gint64 *reached_ms, GError **error)
+gboolean sg_query_latest(const SgQuery *query, SgTimeRange range, SgSink sink, GError **error)
 {
-    g_auto(SgReader) reader = sg_reader_init(query, (SgTimeRange){ from_ms, G_MAXINT64 });
+    g_auto(SgReader) reader = sg_reader_init(query, range);
     g_autoptr(GArray) newest = g_array_new(FALSE, TRUE, sizeof(Newest));
     Search search = { &reader, newest };
 
     g_array_set_clear_func(newest, newest_clear);
-    *reached_ms = 0;
+    if (reader.range.from_ms >= reader.range.to_ms)
+        return TRUE;
     return (query->table->keys.layout == SG_LAYOUT_DEVICE_FIRST
                 ? search_device_first(&search, error)
-                : search_time_first(&search, patience_ms, reached_ms, error)) &&
+                : search_time_first(&search, error)) &&
            emit_rows(&search, sink, error);
 }

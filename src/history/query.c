@@ -15,7 +15,7 @@ static gboolean decode(gpointer data, gconstpointer tag, const SgRow *row, GStri
     if (device && tag && device->index >= reader->listed_devices)
         return sg_fail(error, SG_ERROR_FAILED,
                        "the output is incomplete: the keys of device \"%s\" are hidden among "
-                       "those of \"%s\"; name the devices to read",
+                       "those of \"%s\"; leave out --quick, or name the devices",
                        device->text, ((const SgName *)tag)->text);
     if (device && (!tag || tag == device))
         sg_reader_pack(reader, row, device, time_ms, out);

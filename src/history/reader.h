@@ -45,11 +45,12 @@ SgCursor *sg_reader_cursor_back(SgReader *reader, guint bucket, const char *devi
 /* Packs the rows of @keys, which are GBytes, onto @out in that order. */
 gboolean sg_reader_get(SgReader *reader, const GPtrArray *keys, GString *out, GError **error);
 
+/* Either function may be NULL. */
 typedef struct {
-    void (*visit)(gpointer data, const SgRow *row); /* may be NULL */
+    void (*visit)(gpointer data, const SgRow *row);
+    void (*pass)(gpointer data, const SgName *device); /* not all of its keys are visited */
     gpointer data;
 } SgVisitor;
 
-/* Adds every device of a device-first table to the query's, and visits some keys of each, its
- * newest among them. */
+/* Adds every device of a device-first table to the query's, and visits keys of each. */
 gboolean sg_reader_walk_devices(SgReader *reader, SgVisitor visitor, GError **error);

@@ -4,11 +4,12 @@
 #include "core/reading.h"
 
 /* A column or a device. */
-typedef struct {
+typedef struct SgName {
     char *text;
     char *order; /* names are listed by this, with numbers in it taken as numbers */
     guint index;
-    gboolean never_number; /* a column whose values are text, even if they are digits */
+    gboolean never_number;     /* a column whose values are text, even if they are digits */
+    const struct SgName *twin; /* a device that may be meant in place of this one, or NULL */
 } SgName;
 
 /* Names, numbered from 0 as they are added. A name stays where it is until the set is freed. */

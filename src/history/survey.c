@@ -4,8 +4,10 @@
 #include "core/salt.h"
 #include "core/text.h"
 #include "history/catalog.h"
+#include "history/cursor.h"
 
 #define ROWS_PER_END 50
+#define GLANCE_ROWS 10
 #define EXAMPLE_MAX_BYTES 80
 
 /* The kinds of disagreement that a row can show. The first four are the SgKeyForm. */
@@ -14,6 +16,7 @@ enum { WRONG_BUCKET = SG_KEY_FOREIGN + 1, WRONG_ENCODING, WRONG_TIME, FAULTS };
 typedef struct {
     SgSurvey *survey;
     const SgTableInfo *table;
+    gboolean glance;
     guint counts[FAULTS];
     GString *examples[FAULTS];
     gboolean ruled_out[SG_STATE_BUCKETS_MAX + 1]; /* bucket counts that some row contradicts */
@@ -122,15 +125,15 @@ static gboolean look_at_page(Sample *sample, SgClient *client, SgScan scan, GStr
                              GError **error)
 {
     scan.columns.family = sample->table->family;
-    scan.filter = (SgSlice)SG_SLICE("KeyOnlyFilter()");
-    scan.rows = ROWS_PER_END;
+    scan.filter = sample->glance ? (SgSlice)SG_SLICE(SG_FILTER_KEYS_ONLY)
+                                 : (SgSlice)SG_SLICE("KeyOnlyFilter()");
+    scan.rows = sample->glance ? GLANCE_ROWS : ROWS_PER_END;
 
-    g_autoptr(SgPage) page = sg_client_scan(client, sample->table->name, &scan, error);
+    g_autoptr(SgCursor) cursor = sg_cursor_new(client, sample->table->name, &scan);
+    g_autoptr(SgPage) page = sg_cursor_next(cursor, error);
 
-    if (!page) {
-        sg_client_diagnose(client, sample->table->name, error);
+    if (!page)
         return FALSE;
-    }
     g_string_truncate(last, 0);
     for (const SgRow *row = page->rows; row < page->rows + page->n_rows; row++) {
         /* A page that runs on into the next bucket leaves those rows to that bucket's turn. */
@@ -163,7 +166,7 @@ static gboolean look_at_buckets(Sample *sample, SgClient *client, GError **error
 
         SgScan tail = { { next->str, next->len }, { last->str, last->len }, .reversed = TRUE };
 
-        if (!look_at_page(sample, client, tail, last, error))
+        if (!sample->glance && !look_at_page(sample, client, tail, last, error))
             return FALSE;
     }
     return TRUE;
@@ -216,11 +219,14 @@ static char *explain(const Sample *sample, int fault)
     }
 }
 
-SgSurvey *sg_survey_take(SgClient *client, const SgTableInfo *table, GError **error)
+static SgSurvey *take(SgClient *client, const SgTableInfo *table, gboolean glance, GError **error)
 {
+    if (!sg_table_require_enabled(client, table, error))
+        return NULL;
+
     g_autoptr(SgSurvey) survey = g_new0(SgSurvey, 1);
     g_autoptr(GString) device = g_string_new(NULL);
-    Sample sample = { survey, table, .device = device };
+    Sample sample = { survey, table, glance, .device = device };
 
     survey->columns = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     survey->findings = g_ptr_array_new_with_free_func(g_free);
@@ -240,7 +246,17 @@ SgSurvey *sg_survey_take(SgClient *client, const SgTableInfo *table, GError **er
                                         explanation));
         survey->misplaced |= fault != SG_KEY_FOREIGN && fault != WRONG_ENCODING;
     }
+    guint other_forms = 0;
+    for (int form = 0; form <= SG_KEY_FOREIGN; form++)
+        other_forms += sample.counts[form];
+    survey->unreadable = sample.counts[WRONG_TIME] || sample.counts[WRONG_BUCKET] ||
+                         (other_forms > 0 && other_forms == survey->rows);
     return complete ? g_steal_pointer(&survey) : NULL;
+}
+
+SgSurvey *sg_survey_take(SgClient *client, const SgTableInfo *table, GError **error)
+{
+    return take(client, table, FALSE, error);
 }
 
 void sg_survey_free(SgSurvey *survey)
@@ -285,16 +301,30 @@ gboolean sg_survey_add_phoenix(SgSurvey *survey, SgClient *client, const SgTable
     return TRUE;
 }
 
-gboolean sg_survey_require_fit(SgClient *client, const SgTableInfo *table, GError **error)
+static gboolean refuse(SgSurvey *survey, const SgTableInfo *table, GError **error)
 {
-    g_autoptr(SgSurvey) survey = sg_survey_take(client, table, error);
-
-    if (!survey || !survey->misplaced)
-        return survey != NULL;
     g_ptr_array_add(survey->findings, NULL);
 
     g_autofree char *findings = g_strjoinv("\n", (char **)survey->findings->pdata);
 
     return sg_fail(error, SG_ERROR_FAILED, "table \"%s\" is not keyed as expected:\n%s",
                    table->name, findings);
+}
+
+gboolean sg_survey_require_fit(SgClient *client, const SgTableInfo *table, GError **error)
+{
+    g_autoptr(SgSurvey) survey = sg_survey_take(client, table, error);
+
+    return survey && (!survey->misplaced || refuse(survey, table, error));
+}
+
+SgSurvey *sg_survey_glance(SgClient *client, const SgTableInfo *table, GError **error)
+{
+    g_autoptr(SgSurvey) survey = take(client, table, TRUE, error);
+
+    if (survey && survey->unreadable) {
+        refuse(survey, table, error);
+        return NULL;
+    }
+    return g_steal_pointer(&survey);
 }

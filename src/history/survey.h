@@ -19,6 +19,7 @@ typedef struct {
     gint64 oldest_ms, newest_ms; /* by their keys; 0 if none has a time */
     GHashTable *columns;         /* of readings: the set of names */
     gboolean misplaced;          /* a scan by the table's format would miss rows */
+    gboolean unreadable;         /* it would miss rows of its own layout too, or find none */
     GPtrArray *findings;         /* disagreements, each a cause and a cure */
 } SgSurvey;
 
@@ -33,3 +34,6 @@ gboolean sg_survey_add_phoenix(SgSurvey *survey, SgClient *client, const SgTable
 
 /* Fails unless scans by @table's format find all of its rows, as far as a sample shows. */
 gboolean sg_survey_require_fit(SgClient *client, const SgTableInfo *table, GError **error);
+
+/* For a reader: a glance at the first rows of every bucket, which fails if they are unreadable. */
+SgSurvey *sg_survey_glance(SgClient *client, const SgTableInfo *table, GError **error);

@@ -209,19 +209,61 @@ def test_progress_shows_on_a_terminal_and_a_partial_result_fails(hbase, busy, pr
 
 
 @pytest.mark.parametrize("busy", ["time-first"], indirect=True)
-def test_latest_says_how_far_it_searched(hbase, busy, proxy, gateway):
-    slow = gateway(servers=proxy(hbase.port, delay=0.1).address, table=busy.table, buckets=1)
-    result = slow.run("latest", "line", "dead", "--format", "jsonl", code=1)
-    assert [key[1] for key, _ in parse(result.stdout)] == ["line"]
-    assert "add an earlier --from" in result.stderr
+def test_latest_is_complete_however_slow_the_server(hbase, busy, proxy, gateway):
+    slow = gateway(servers=proxy(hbase.port, delay=0.05).address, table=busy.table, buckets=1)
+    screen, terminal = pty.openpty()
+    command = [program(), "-c", slow.config, "latest", "--format", "jsonl"]
+    output = subprocess.check_output(command, stderr=terminal, env={"TERM": "vt100"}, text=True)
+    os.close(terminal)
+    assert dict(parse(output)) == newest(busy.stored)
+    assert b"add --from -1h" in os.read(screen, 9999)
+    os.close(screen)
 
 
-def test_an_id_hidden_among_the_keys_of_another_is_not_dropped(site):
-    table, hidden = site("device-first", buckets=1), f"a.{T0 + 5}"
-    stored = {(T0 + s * 1000, "a"): {"t": "1"} for s in range(1500)} | {(T0, hidden): {"t": "2"}}
+def test_ids_hidden_among_the_keys_of_another_are_found(site):
+    table = site("device-first", buckets=1)
+    times = [*range(T0, T0 + 1_500_000, 1000), *range(T0 + 20 * DAY, T0 + 20 * DAY + 1500)]
+    stored = {(ms, "a"): {"t": "1"} for ms in times}
+    hidden = ["a.1798", "a.18", "a.1800", "a.1800x", f"a.{T0 + 700_500}", f"a.{times[-700]}.b"]
+    stored |= {(T0 + ms, device): {"t": "2"} for device in hidden for ms in range(120)}
     table.put(stored)
-    assert f'"{hidden}" are hidden' in table.run("query", *EVERYTHING, code=1).stderr
-    assert table.rows("query", "a", hidden, *EVERYTHING) == in_order(stored)
+
+    assert table.rows("query", *EVERYTHING) == in_order(stored)
+    first = [row for row in in_order(stored) if row[0][0] == T0]
+    assert table.rows("query", "--from", T0, "--to", T0 + 1) == first
+    assert table.rows("query", "--at", T0) == first
+    assert dict(table.rows("latest")) == newest(stored)
+    quick = dict(table.rows("latest", "--quick"))
+    assert {"a", "a.18"} <= {device for _, device in quick}
+    assert quick.items() <= newest(stored).items()
+    assert "leave out --quick" in table.run("query", *EVERYTHING, "--quick", code=1).stderr
+
+
+def test_an_id_that_may_have_the_prefix_costs_no_search_of_the_table(hbase, site, proxy, gateway):
+    table = site(buckets=1)
+    table.put({(T0 - day * DAY, "s1-found"): {"t": str(day)} for day in range(300)})
+    table.put({(T0 - 299 * DAY, "found"): {"t": "old"}})
+    wire = proxy(hbase.port)
+    keys = {"servers": wire.address, "table": table.table, "buckets": 1}
+    reader = gateway(gateway={"device_prefix": "s1-"}, **keys)
+
+    def latest(*devices):
+        before = wire.bytes_sent
+        rows = parse(reader.run("latest", "--format", "jsonl", *devices).stdout)
+        return [device for (_, device), _ in rows], wire.bytes_sent - before
+
+    (one, near), (both, far) = latest("found"), latest("found", "s1-found")
+    assert (one, both) == (["s1-found"], ["found", "s1-found"])
+    assert near < far / 2
+
+
+def test_rows_of_an_older_layout_are_not_passed_over_in_silence(hbase, site):
+    table = site()
+    table.put({(T0, "a"): {"t": "1"}})
+    hbase.put(table.table, {"notes": {"t": "2"}})
+    assert table.run("query", *EVERYTHING).stderr == ""
+    hbase.put(table.table, {f"{T0 - DAY}.a": {"t": "2"}})
+    assert "saltgate table copy" in table.run("query", *EVERYTHING).stderr
 
 
 def test_windows_follow_the_zone_and_arithmetic_is_exact(site):
@@ -321,9 +363,11 @@ def test_bad_input_names_its_cause(hbase, site):
 
     for keys in ({"layout": "device-first"}, {"layout": "time-first", "buckets": 7}):
         table.configure(hbase=keys)
-        assert "do not fit layout" in table.run("query", *EVERYTHING, code=1).stderr
+        assert "is not keyed as expected" in table.run("query", *EVERYTHING, code=1).stderr
     hbase.disableTable(hbase.table_name(table.table))
-    assert "is disabled" in table.run("latest", code=1).stderr
+    table.configure(hbase={"buckets": 2, "timeout": "1h"})
+    for command in ("latest", "table show", "table purge --before now", "table phoenix-ddl"):
+        assert "is disabled" in table.run(*command.split(), code=1).stderr
     closed = f"127.0.0.1:{free_port()}"
     table.configure(hbase={"servers": closed})
     assert closed in table.run("latest", code=1).stderr
@@ -364,6 +408,13 @@ def test_states_come_in_order_with_availability(hbase, gateway, time_format, buc
     whole = reader.run("states", "a", *EVERYTHING, "--format", "jsonl").stdout
     assert [ms for (ms, _), _ in parse(whole)] == list(times)
     assert 'unknown device "b"' in reader.run(*args, "csv", "b", code=1).stderr
+
+    for keys, cure in [
+        ({"state_buckets": 3}, f"fits state_buckets = {buckets}"),
+        ({"state_buckets": buckets, "state_time_format": "millis"}, "set state_time_format"),
+    ]:
+        reader.configure(hbase=keys)
+        assert cure in reader.run(*args, "csv", code=1).stderr
 
 
 def measure(table, *args):

@@ -103,6 +103,31 @@ START_TEST(a_mostly_empty_table_names_its_values)
 }
 END_TEST
 
+START_TEST(a_column_too_late_for_the_csv_header_is_an_error)
+{
+    g_auto(SgOutput) output = { g_strdup("csv") };
+    g_autoptr(SgNames) columns = sg_names_new();
+    g_autofree char *mebibyte = g_strnfill(1024 * 1024, '7');
+    g_autoptr(GError) error = NULL;
+    SgCell cell = { sg_names_intern(columns, "t", 1)->index, mebibyte, strlen(mebibyte) };
+    const SgRecord record = { T0, "d", &cell, 1 };
+    int saved = dup(STDOUT_FILENO), nowhere = open("/dev/null", O_WRONLY);
+
+    ck_assert(saved >= 0 && nowhere >= 0 && dup2(nowhere, STDOUT_FILENO) >= 0);
+    ck_assert(sg_output_check(&output, NULL));
+    g_autoptr(SgRows) rows = sg_rows_new(&output, columns);
+    SgSink sink = sg_rows_sink(rows);
+    for (guint i = 0; i < 258; i++)
+        ck_assert(sink.add(sink.data, &record, NULL));
+    cell.column = sg_names_intern(columns, "late", 4)->index;
+    ck_assert(!sink.add(sink.data, &record, &error));
+    dup2(saved, STDOUT_FILENO);
+    close(saved);
+    close(nowhere);
+    ck_assert_ptr_nonnull(strstr(error->message, "incomplete: column \"late\""));
+}
+END_TEST
+
 /* Plots 0 but for one spike, at every @step_s of an hour but from minute 20 to 40. */
 static GStrv plot_hour(int step_s, guint width)
 {
@@ -143,6 +168,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tcase, text_stays_text_and_numbers_keep_their_digits, 0,
                         G_N_ELEMENTS(printed));
     tcase_add_test(tcase, a_mostly_empty_table_names_its_values);
+    tcase_add_test(tcase, a_column_too_late_for_the_csv_header_is_an_error);
     tcase_add_loop_test(tcase, a_plot_keeps_spikes_and_gaps, 0, 2);
     return suite;
 }
