@@ -12,7 +12,7 @@ DEVICES, HOUR_S, SPANS_S = 10, 3600, (8640, 86_400)
 def read(sheet: Sheet, gateway: Gateway, first_ms: int, seconds: int) -> None:
     middle_ms, rows = first_ms + seconds // 2 * 1000, seconds * DEVICES
     hour = f"--from {middle_ms} --to {middle_ms + HOUR_S * 1000}"
-    instants = ",".join(str(first_ms + n * seconds * 10) for n in range(100) if n % 5 == 0)
+    instants = ",".join(str(first_ms + n * seconds // 20 * 1000) for n in range(20))
     whole = f"--from {first_ms} --to {first_ms + seconds * 1000}"
     commands = {
         "`query`, one device's hour": (f"query device3 {hour} --format csv", HOUR_S + 1),
