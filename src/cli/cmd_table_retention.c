@@ -160,7 +160,7 @@ static int purge_pair(const SgPair *pair, SgPurge *purge, GError **error)
     }
     for (guint i = 0; (table = sg_pair_own_table(pair, i)); i++) {
         purge->rows = 0;
-        if (!sg_purge_table(purge, pair->client, table, error)) {
+        if (!sg_purge_table(purge, pair->config, table, error)) {
             g_prefix_error(error, "the purge stopped after %" G_GUINT64_FORMAT " rows of %s: ",
                            purge->rows, table->name);
             return EXIT_FAILURE;

@@ -3,14 +3,30 @@
 #include "core/salt.h"
 #include "history/cursor.h"
 
+/* Each has a connection of its own, and takes the next range when it has swept its last. */
+#define SWEEPS 4
+
 typedef struct {
     SgPurge *purge;
-    SgClient *client;
+    const SgHbaseConfig *config;
     const SgTableInfo *table;
+    const char **ids; /* if there is a range for each of these, rather than for each bucket */
+    guint n_ranges;
+
+    GMutex lock; /* over the rest, and the results in the purge */
+    guint taken, swept;
+    GError *error;
+} Shared;
+
+typedef struct {
+    Shared *shared;
+    SgPurge *purge;
+    const SgTableInfo *table;
+    SgClient *client;
     GString *start, *stop; /* the range in hand */
     const char *only;      /* the one device that this range is for, or NULL */
-    double fraction;
     GString *device;
+    GHashTable *seen;
     GArray *doomed; /* SgRow */
 } Sweep;
 
@@ -47,8 +63,7 @@ static gboolean is_doomed(Sweep *sweep, const SgRow *row)
         !g_hash_table_lookup_extended(purge->devices, sweep->device->str, &id, NULL) ||
         (sweep->only && id != sweep->only))
         return FALSE;
-    if (purge->seen)
-        g_hash_table_add(purge->seen, id);
+    g_hash_table_add(sweep->seen, id);
     return TRUE;
 }
 
@@ -63,6 +78,24 @@ static gboolean delete_doomed(Sweep *sweep, GError **error)
             return FALSE;
     }
     return TRUE;
+}
+
+/* Hands in the page's results. FALSE once another sweep has failed. */
+static gboolean report(Sweep *sweep)
+{
+    Shared *shared = sweep->shared;
+    SgPurge *purge = sweep->purge;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&shared->lock);
+    GHashTableIter each;
+    gpointer id;
+
+    g_hash_table_iter_init(&each, sweep->seen);
+    while (purge->seen && g_hash_table_iter_next(&each, &id, NULL))
+        g_hash_table_add(purge->seen, id);
+    g_hash_table_remove_all(sweep->seen);
+    purge->rows += sweep->doomed->len;
+    purge->progress(purge->progress_data, purge->rows, (double)shared->swept / shared->n_ranges);
+    return !shared->error;
 }
 
 static gboolean sweep_range(Sweep *sweep, GError **error)
@@ -91,8 +124,8 @@ static gboolean sweep_range(Sweep *sweep, GError **error)
         }
         if (sweep->doomed->len && !purge->dry_run && !delete_doomed(sweep, error))
             return FALSE;
-        purge->rows += sweep->doomed->len;
-        purge->progress(purge->progress_data, purge->rows, sweep->fraction);
+        if (!report(sweep))
+            return FALSE;
     }
     return TRUE;
 }
@@ -104,22 +137,6 @@ static void bound_keys(Sweep *sweep, guint bucket, const char *device)
     sg_key_append(g_string_truncate(sweep->start, 0), layout, bucket, device, 0);
     sg_key_append(g_string_truncate(sweep->stop, 0), layout, bucket, device,
                   MIN(sweep->purge->before_ms, SG_KEY_MAX_MS));
-}
-
-/* In a device-first table, each device's old rows are one range. */
-static gboolean sweep_devices(Sweep *sweep, GError **error)
-{
-    GHashTable *devices = sweep->purge->devices;
-    GHashTableIter each;
-
-    g_hash_table_iter_init(&each, devices);
-    while (g_hash_table_iter_next(&each, (gpointer *)&sweep->only, NULL)) {
-        bound_keys(sweep, sg_salt_bucket(sweep->only, sweep->table->keys.buckets), sweep->only);
-        if (!sweep_range(sweep, error))
-            return FALSE;
-        sweep->fraction += 1.0 / g_hash_table_size(devices);
-    }
-    return TRUE;
 }
 
 static gboolean bucket_is_wanted(const Sweep *sweep, guint bucket)
@@ -137,41 +154,80 @@ static gboolean bucket_is_wanted(const Sweep *sweep, guint bucket)
     return FALSE;
 }
 
-static gboolean sweep_buckets(Sweep *sweep, GError **error)
+static gboolean sweep_device(Sweep *sweep, const char *id, GError **error)
 {
-    const SgTableInfo *table = sweep->table;
-    guint buckets = sg_table_buckets(table);
-
-    for (guint bucket = 0; bucket < buckets; bucket++) {
-        if (table->kind == SG_STATE_TABLE) {
-            sg_phoenix_bounds(&table->states, bucket, 0, sweep->purge->before_ms, sweep->start,
-                              sweep->stop);
-        } else if (table->keys.layout == SG_LAYOUT_TIME_FIRST) {
-            bound_keys(sweep, bucket, "");
-        } else {
-            g_string_printf(sweep->start, "%02u.", bucket);
-            g_string_printf(sweep->stop, "%02u|", bucket);
-        }
-        sweep->fraction = (double)bucket / buckets;
-        if (bucket_is_wanted(sweep, bucket) && !sweep_range(sweep, error))
-            return FALSE;
-    }
-    return TRUE;
+    sweep->only = id;
+    bound_keys(sweep, sg_salt_bucket(id, sweep->table->keys.buckets), id);
+    return sweep_range(sweep, error);
 }
 
-gboolean sg_purge_table(SgPurge *purge, SgClient *client, const SgTableInfo *table, GError **error)
+static gboolean sweep_bucket(Sweep *sweep, guint bucket, GError **error)
 {
+    const SgTableInfo *table = sweep->table;
+
+    if (table->kind == SG_STATE_TABLE) {
+        sg_phoenix_bounds(&table->states, bucket, 0, sweep->purge->before_ms, sweep->start,
+                          sweep->stop);
+    } else if (table->keys.layout == SG_LAYOUT_TIME_FIRST) {
+        bound_keys(sweep, bucket, "");
+    } else {
+        g_string_printf(sweep->start, "%02u.", bucket);
+        g_string_printf(sweep->stop, "%02u|", bucket);
+    }
+    return !bucket_is_wanted(sweep, bucket) || sweep_range(sweep, error);
+}
+
+static gpointer work(gpointer data)
+{
+    Shared *shared = data;
+    g_autoptr(SgClient) client = sg_client_new(shared->config, -1);
     g_autoptr(GString) start = g_string_new(NULL);
     g_autoptr(GString) stop = g_string_new(NULL);
     g_autoptr(GString) device = g_string_new(NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) doomed = g_array_new(FALSE, FALSE, sizeof(SgRow));
-    Sweep sweep = { purge, client, table, start, stop, .device = device, .doomed = doomed };
+    Sweep sweep = { shared, shared->purge, shared->table, client, start,
+                    stop,   NULL,          device,        seen,   doomed };
+
+    g_mutex_lock(&shared->lock);
+    while (!shared->error && shared->taken < shared->n_ranges) {
+        g_autoptr(GError) failure = NULL;
+        guint range = shared->taken++;
+
+        g_mutex_unlock(&shared->lock);
+        gboolean swept = shared->ids ? sweep_device(&sweep, shared->ids[range], &failure)
+                                     : sweep_bucket(&sweep, range, &failure);
+        g_mutex_lock(&shared->lock);
+        shared->swept += swept;
+        if (!shared->error)
+            shared->error = g_steal_pointer(&failure);
+    }
+    g_mutex_unlock(&shared->lock);
+    return NULL;
+}
+
+gboolean sg_purge_table(SgPurge *purge, const SgHbaseConfig *config, const SgTableInfo *table,
+                        GError **error)
+{
+    Shared shared = { purge, config, table, .n_ranges = sg_table_buckets(table) };
+    GThread *threads[SWEEPS];
 
     /* No key is older, and a scan that stopped at its own start would be an error. */
     if (purge->before_ms <= SG_KEY_MIN_MS)
         return TRUE;
+    /* In a device-first table, each device's old rows are one range. */
     if (purge->devices && table->kind == SG_READINGS_TABLE &&
         table->keys.layout == SG_LAYOUT_DEVICE_FIRST)
-        return sweep_devices(&sweep, error);
-    return sweep_buckets(&sweep, error);
+        shared.ids =
+            (const char **)g_hash_table_get_keys_as_array(purge->devices, &shared.n_ranges);
+    g_mutex_init(&shared.lock);
+    for (guint i = 0; i < SWEEPS; i++)
+        threads[i] = g_thread_new("purge", work, &shared);
+    for (guint i = 0; i < SWEEPS; i++)
+        g_thread_join(threads[i]);
+    g_mutex_clear(&shared.lock);
+    g_free((gpointer)shared.ids);
+    if (shared.error)
+        g_propagate_error(error, shared.error);
+    return !shared.error;
 }

@@ -16,5 +16,6 @@ typedef struct {
 } SgPurge;
 
 /* Deletes each row at its newest cell's timestamp, so that a later backlog is not hidden. Rows with
- * keys of no known form stay. */
-gboolean sg_purge_table(SgPurge *purge, SgClient *client, const SgTableInfo *table, GError **error);
+ * keys of no known form stay. The progress comes from several threads, one at a time. */
+gboolean sg_purge_table(SgPurge *purge, const SgHbaseConfig *config, const SgTableInfo *table,
+                        GError **error);
