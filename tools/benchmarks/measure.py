@@ -7,6 +7,13 @@ import re
 import time
 from pathlib import Path
 
+from harness import Gateway
+
+
+def pid_of(gateway: Gateway) -> int:
+    assert gateway.process, "the gateway does not run"
+    return int(gateway.process.pid)
+
 
 def cpu_seconds(pid: int) -> float:
     """The process's CPU clock: user and kernel time of all its threads, past ones too."""

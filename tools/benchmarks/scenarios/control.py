@@ -8,7 +8,7 @@ from harness.simulator import Simulator
 from ..backlog import warm
 from ..commands import Sheet, time_command, time_once
 from ..lab import Lab
-from ..measure import peak_bytes
+from ..measure import peak_bytes, pid_of
 from ..site import Site
 
 SIZES = 500, 5000
@@ -49,7 +49,7 @@ def measure(lab: Lab, sheet: Sheet, site: Site) -> None:
         sheet.add("`reload`, every device changed", time_once(gateway, "reload"))
         gateway.wait_stored(gateway.status()["readings"]["acquired"] + site.devices)
 
-        sheet.add("The gateway's peak memory", f"{peak_bytes(gateway.process.pid) / 1e6:.0f} MB")
+        sheet.add("The gateway's peak memory", f"{peak_bytes(pid_of(gateway)) / 1e6:.0f} MB")
         began = time.monotonic()
         gateway.stop()
         sheet.add("Stop", f"{time.monotonic() - began:.2f} s")

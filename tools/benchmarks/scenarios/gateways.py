@@ -10,7 +10,7 @@ from harness.simulator import Simulator, temperature
 
 from ..backlog import warm
 from ..lab import Lab, print_table, say
-from ..measure import cpu_seconds, peak_bytes
+from ..measure import cpu_seconds, peak_bytes, pid_of
 from ..regions import rows_by_region
 from ..site import Site
 
@@ -57,7 +57,7 @@ def run(lab: Lab) -> None:
     seconds = 2 * lab.options.seconds
     with Simulator(lab.gateway(site.config()).config):
         gateways = start_all(lab, site, table)
-        pids = [*servers, *(gateway.process.pid for gateway in gateways)]
+        pids = [*servers, *(pid_of(gateway) for gateway in gateways)]
         say(f"{GATEWAYS} gateways, {seconds} s")
         time.sleep(seconds / 2)
         before = list(map(cpu_seconds, pids))

@@ -7,7 +7,7 @@ from harness import Gateway
 from harness.simulator import Simulator
 
 from ..backlog import drain, fill_spool, warm
-from ..commands import Sheet, time_once
+from ..commands import Sheet, Timing, time_once
 from ..lab import Lab
 from ..regions import rows_by_region
 from ..site import Site
@@ -30,7 +30,9 @@ def split_by_time(lab: Lab, table: str, first_ms: int) -> None:
 def latencies(reader: Gateway, end_ms: int, seconds: float) -> dict[str, str]:
     """Asks for the last five minutes of the history, again and again."""
     query = ["query", "--from", end_ms - RANGE_S * 1000, "--to", end_ms, "--format", "jsonl"]
-    one, every, deadline = [], [], time.monotonic() + seconds
+    one: list[Timing] = []
+    every: list[Timing] = []
+    deadline = time.monotonic() + seconds
     while time.monotonic() < deadline or len(one) < 2:
         one.append(time_once(reader, *query, "device3"))
         every.append(time_once(reader, *query))
@@ -47,7 +49,7 @@ def measure(lab: Lab, sheet: Sheet, site: Site, buckets: int) -> None:
     first_ms = fill_spool(reader, 10, HISTORY_S)
     end_ms = first_ms + HISTORY_S * 1000
     if buckets == 1:
-        split_by_time(lab, reader.table, first_ms)
+        split_by_time(lab, str(reader.table), first_ms)
         reader.start().wait_stored(10 * HISTORY_S)
         reader.stop()
     else:
@@ -62,7 +64,7 @@ def measure(lab: Lab, sheet: Sheet, site: Site, buckets: int) -> None:
     writer.stop()
 
     keys = (row.row for row in lab.hbase.scan(reader.table) if PREFIX.encode() in row.row)
-    counts = rows_by_region(lab, reader.table, keys)
+    counts = rows_by_region(lab, str(reader.table), keys)
     sheet.add("Regions that took writes", f"{sum(map(bool, counts))} of {len(counts)}")
     sheet.add("The busiest region's share", f"{max(counts) / sum(counts):.1%} of {sum(counts):,}")
     for state, results in ("idle", idle), ("under load", loaded):

@@ -10,7 +10,7 @@ from harness.simulator import Simulator
 
 from ..backlog import warm
 from ..lab import Lab, print_table, say
-from ..measure import cpu_seconds, peak_bytes
+from ..measure import cpu_seconds, peak_bytes, pid_of
 from ..race import PHASE_S, sleep_until
 from ..site import Site
 
@@ -19,7 +19,7 @@ MESSAGES = 100
 
 def cost(lab: Lab, gateway: Gateway, work: Callable[[], None]) -> list[object]:
     """What the running gateway spends during `work`. It is stopped afterwards."""
-    pid = gateway.process.pid
+    pid = pid_of(gateway)
     sleep_until(int(time.time()) + 1 + PHASE_S)
     before, cpu_before = gateway.status(), cpu_seconds(pid)
     work()
@@ -41,7 +41,8 @@ def cost(lab: Lab, gateway: Gateway, work: Callable[[], None]) -> list[object]:
 def start(lab: Lab, text: str, **hbase_keys: object) -> Gateway:
     gateway = lab.gateway(text, **hbase_keys)
     gateway.run("table", "create")
-    return gateway.start()
+    gateway.start()
+    return gateway
 
 
 def steady(lab: Lab, site: Site, text: str = "", **hbase_keys: object) -> list[object]:

@@ -23,7 +23,7 @@ WORKLOAD_A = {
 }
 
 
-def ycsb(directory: Path, phase: str, properties: dict[str, object]) -> str:
+def ycsb(directory: Path, phase: str, properties: dict[str, int]) -> str:
     """Returns the status lines. Every operation must succeed."""
     command = [TOOL, "ycsb", "--dir", directory, "--", phase, "-s", "-threads", THREADS]
     for name, value in (WORKLOAD_A | properties).items():
