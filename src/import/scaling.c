@@ -195,6 +195,21 @@ static gboolean take_decimals(Scaling *scaling, GError **error)
     return take_factor(scaling, (SgDecimal){ 1, (gint16)('0' - *digit) }, error);
 }
 
+/* As in V/10, °C x 10 or V (0.1), but not m3, kWh/100km or cmH2O: a power of ten that stands alone.
+ * Whether it multiplies or divides is not clear. */
+static gboolean hides_factor(const char *unit)
+{
+    for (const char *at = unit; (at = strpbrk(at, G_CSET_DIGITS));) {
+        const gsize bytes = strspn(at, G_CSET_DIGITS ".,");
+
+        if (bytes > 1 && strspn(at, "01.,") == bytes && !g_ascii_isalpha(at[bytes]) &&
+            (at == unit || !g_ascii_isalpha(at[-1]) || g_ascii_tolower(at[-1]) == 'x'))
+            return TRUE;
+        at += bytes;
+    }
+    return FALSE;
+}
+
 /* As in 0.1V or 10 W. */
 static gboolean take_unit_factor(Scaling *scaling, const char **unit, GError **error)
 {
@@ -202,7 +217,8 @@ static gboolean take_unit_factor(Scaling *scaling, const char **unit, GError **e
     const char *rest = *unit + strlen(number);
     SgDecimal factor;
 
-    if (!g_ascii_isdigit(**unit) || (g_str_equal(number, "1") && !strpbrk(rest, G_CSET_DIGITS)))
+    if (!g_ascii_isdigit(**unit) ? scaling->scaled || !hides_factor(*unit)
+                                 : g_str_equal(number, "1") && !strpbrk(rest, G_CSET_DIGITS))
         return TRUE;
     if (!*rest || strpbrk(rest, G_CSET_DIGITS "=") || !read_number(scaling, number, &factor))
         return sg_fail(error, SG_ERROR_FAILED, "its unit \"%s\" may hold a factor", *unit);

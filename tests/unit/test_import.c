@@ -128,6 +128,11 @@ static const Case cases[] = {
     { "name,address,type,word swap\na,1,u32,1\n", NULL, "order=", { HOLDING } },
     { "name,address,type,signed?\na,1,word,yes\n", NULL, "the sign", { HOLDING } },
     { "name,address,type,value calculation\na,1,u16,x/2\n", NULL, "formula=", { HOLDING } },
+    { "name,address,type,unit\na,1,u16,V/10\nb,2,u16,°C x10\nc,3,u16,V "
+      "(0.1)\nd,4,u16,l/100km\ne,5,u16,m3/h\n",
+      "d = holding 4 uint16 unit=l/100km|e = holding 5 uint16 unit=m3/h",
+      "may hold a factor",
+      { HOLDING } },
     { "name,address\na,1-2\n", NULL, "range 1-2 does not fit", { HOLDING } },
     { "name,address,type\na,100.0,bool\nb,100.1,bool\n", NULL, "may name a bit", { HOLDING } },
     { "name,address,scale,factor\na,1,1,2\n", NULL, "--map scale=", { HOLDING } },
