@@ -117,8 +117,23 @@ static void lose_link(SgLink *link)
     }
 }
 
+/* The cause for which the devices are offline is gone, and some will not be asked for long. */
+static void regain_link(SgLink *link)
+{
+    const gint64 soon_ms = sg_clock_boot_ms() + RECONNECT_CAP_MS;
+
+    for (guint i = 0; i < link->tasks->len; i++) {
+        const SgTask *task = link->tasks->pdata[i];
+
+        if (!task->down && sg_schedule_tick_boot_ms(link->schedule, task) > soon_ms)
+            sg_device_await(task->device);
+    }
+}
+
 static void connect_link(SgLink *link)
 {
+    const gboolean was_lost = sg_wire_problem(link->wire) != NULL;
+
     link->used = FALSE;
     if (!sg_wire_open(link->wire)) {
         lose_link(link);
@@ -126,6 +141,8 @@ static void connect_link(SgLink *link)
     }
     sg_backoff_reset(&link->backoff);
     publish_problem(link);
+    if (was_lost)
+        regain_link(link);
 }
 
 static void exchange(void *data, const SgRequest *request, SgReply *reply)

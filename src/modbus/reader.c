@@ -12,7 +12,11 @@
 /* A refused point is asked for again after this, doubled each time. */
 #define RETRY_MS (10 * SG_SECOND_MS)
 #define RETRY_DOUBLINGS 5
+/* Points with `every` are spread over so many ticks, but for their first reading, which comes soon.
+ */
 #define STAGGER_TICKS 60
+#define FIRST_TICKS 5
+#define FIRST_MS (5 * SG_SECOND_MS)
 #define NAMED_POINTS 5
 
 /* Times are boot times. */
@@ -22,6 +26,7 @@ typedef struct {
     guint32 answers; /* the reader's, at the latest strike */
     guint8 strikes;
     guint8 retries;
+    guint8 early_ticks;   /* by which its first reading comes before its own tick */
     guint8 outcome, code; /* why it is not read; SG_REPLY_DATA if it is */
 } History;
 
@@ -83,6 +88,8 @@ static Block block_at(const SgReader *reader, guint first, guint limit)
 static void stagger(SgReader *reader, gint64 tick_ms)
 {
     const SgPlan *plan = reader->plan;
+    const gint64 interval_ms = reader->device->interval_ms;
+    const guint first_ticks = CLAMP(FIRST_MS / interval_ms, 1, FIRST_TICKS);
     guint turn = reader->stagger;
 
     for (guint i = 0; i < plan->n_spans;) {
@@ -90,11 +97,14 @@ static void stagger(SgReader *reader, gint64 tick_ms)
         const guint end = i + block_at(reader, i, G_MAXUINT).n;
 
         if (every_ms) {
-            const gint64 delay_ms = turn++ % STAGGER_TICKS * reader->device->interval_ms % every_ms;
+            const guint own = turn++ % MIN(every_ms / interval_ms, STAGGER_TICKS);
+            const guint first = own % first_ticks;
 
             start_history(reader);
-            for (; i < end; i++)
-                reader->history[i].due_ms = tick_ms + delay_ms;
+            for (; i < end; i++) {
+                reader->history[i].due_ms = tick_ms + first * interval_ms;
+                reader->history[i].early_ticks = own - first;
+            }
         }
         i = end;
     }
@@ -222,8 +232,11 @@ static void note_success(SgReader *reader, guint span, gint64 tick_ms, const SgR
     history->read_in = reader->readings;
     if (!every_ms)
         history->due_ms = 0;
+    else if (history->early_ticks)
+        history->due_ms += history->early_ticks * reader->device->interval_ms;
     else
         history->due_ms += sg_clock_align(MAX(tick_ms - history->due_ms, 0), every_ms) + every_ms;
+    history->early_ticks = 0;
 }
 
 /* Returns whether the reading can go on. */

@@ -198,6 +198,13 @@ void sg_device_seen(SgDevice *device)
     g_mutex_unlock(&device->lock);
 }
 
+void sg_device_await(SgDevice *device)
+{
+    g_mutex_lock(&device->lock);
+    set_state(device, SG_DEVICE_WAITING, FALSE, NULL);
+    g_mutex_unlock(&device->lock);
+}
+
 void sg_device_fail(SgDevice *device, SgDeviceState state, const char *format, ...)
 {
     va_list args;

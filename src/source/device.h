@@ -45,6 +45,9 @@ void sg_device_record(SgDevice *device, gint64 time_ms, gint64 boot_ms, const GS
 /* The device is alive, with nothing to report: ends SG_DEVICE_OFFLINE and SG_DEVICE_WAITING. */
 void sg_device_seen(SgDevice *device);
 
+/* The cause of its failure is gone, and only its next poll will tell its state. */
+void sg_device_await(SgDevice *device);
+
 /* @state is SG_DEVICE_OFFLINE or SG_DEVICE_ERROR; the message is the cause and the cure. */
 void sg_device_fail(SgDevice *device, SgDeviceState state, const char *format, ...)
     G_GNUC_PRINTF(3, 4);

@@ -1,11 +1,13 @@
 """Modbus devices and lines that misbehave. A register holds its address, so a mix-up shows."""
 
+import os
 import socket
 import time
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
-from harness import Unit, free_port, wait_until
+from harness import SANITIZED, Unit, free_port, wait_until
 from harness.scripted import TRANSPORTS, ScriptedDevice, behave
 
 # Three requests with answers of one length.
@@ -315,6 +317,33 @@ def test_a_device_that_starts_late_leaves_and_returns(gateway, scripted):
         wait_readings(site, 1)
         assert site.status()["links"][0]["last_error"] is None
         device.stop()
+
+
+def test_a_rarely_polled_device_is_not_offline_once_its_link_is_back(gateway, scripted):
+    port = free_port()
+    site = gateway(line("d", f"url = tcp://127.0.0.1:{port}", interval="7d")).start()
+    wait_error(site, "d", "cannot connect")
+    scripted(port=port)
+    wait_until(lambda: site.device("d")["state"] == "waiting")
+    assert site.device("d")["last_error"] is None
+
+
+def test_a_name_that_moves_to_another_address_is_followed(gateway, scripted, tmp_path):
+    library = next(Path("/usr/lib").glob("*/libnss_wrapper.so"), None)
+    if not library or SANITIZED:
+        pytest.skip("needs libnss-wrapper, and a build without a sanitizer")
+    hosts = tmp_path / "hosts"
+    hosts.write_text("127.0.0.1 localhost\n127.0.0.2 meter.test\n")
+    os.utime(hosts, (1, 1))  # It is read again when its time changes, in whole seconds.
+    old = scripted(host="127.0.0.2")
+    new = scripted(host="127.0.0.3", port=old.port)
+    site = gateway(line("d", f"url = tcp://meter.test:{old.port}"))
+    site.start(env={"LD_PRELOAD": str(library), "NSS_WRAPPER_HOSTS": str(hosts)})
+    wait_readings(site, 1)
+    hosts.write_text("127.0.0.1 localhost\n127.0.0.3 meter.test\n")
+    old.script = lambda request: None
+    wait_until(lambda: new.requests)
+    wait_readings(site, 2)
 
 
 def test_ipv6(gateway, scripted):

@@ -295,6 +295,19 @@ START_TEST(slow_points_are_staggered_and_keep_their_period)
 }
 END_TEST
 
+START_TEST(a_slow_point_is_first_read_soon_and_then_on_its_own_tick)
+{
+    g_autoptr(Bench) bench = bench_new("point.a = holding 0 every=1m", 42);
+    g_autoptr(GString) ticks = g_string_new(NULL);
+
+    for (guint i = 0; i < 170; i++) {
+        if (poll_once(bench) == SG_READ_DONE)
+            g_string_append_printf(ticks, "%u ", i);
+    }
+    ck_assert_str_eq(ticks->str, "2 42 102 162 ");
+}
+END_TEST
+
 START_TEST(a_device_with_only_slow_points_rests_between_them)
 {
     g_autoptr(Bench) bench = bench_new("point.a = holding 0 every=2s", 0);
@@ -318,6 +331,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tcase, a_passing_fault_splits_nothing, 0, 5);
     tcase_add_loop_test(tcase, a_device_that_refuses_in_other_ways_is_learned_too, 0, 3);
     tcase_add_test(tcase, slow_points_are_staggered_and_keep_their_period);
+    tcase_add_test(tcase, a_slow_point_is_first_read_soon_and_then_on_its_own_tick);
     tcase_add_test(tcase, a_device_with_only_slow_points_rests_between_them);
     return suite;
 }
