@@ -50,6 +50,13 @@ $(B)/saltgate: $(call objects,src/cli/main.c) $(B)/libsaltgate.a
 $(B)/saltgate-sim: $(SIM_OBJECTS) $(B)/libsaltgate.a
 	$(LINK) $(SG_LDLIBS) $(LDLIBS)
 
+# ThreadSanitizer has to be told of GLib's locks.
+ifeq ($(SANITIZE),thread)
+TSAN_WRAPPED := $(shell sed -n 's/^WRAP([a-z]*, \([a-z_]*\),.*)$$/\1/p' tests/e2e/tsan.c)
+$(B)/saltgate $(B)/saltgate-sim: $(call objects,tests/e2e/tsan.c)
+$(B)/saltgate $(B)/saltgate-sim: SG_LDLIBS += $(TSAN_WRAPPED:%=-Wl,--wrap=%)
+endif
+
 $(B)/libsupport.a: $(SUPPORT_OBJECTS)
 	$(RM) $@
 	$(AR) rcs $@ $^

@@ -17,6 +17,9 @@ SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|FATAL): \w+Sanitizer|: runtime er
 
 # A sanitizer's memory and threads are not the product's.
 SANITIZED = os.environ.get("SALTGATE_BUILD", "build").endswith("san")
+if SANITIZED:
+    # GLib's own allocator would hide blocks from it.
+    os.environ["G_SLICE"] = "always-malloc"
 
 
 def program(name="saltgate"):
