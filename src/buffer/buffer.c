@@ -263,6 +263,18 @@ static void stop_threads(SgBuffer *buffer)
         sg_pulse_free(buffer->pulses[i]);
 }
 
+static void log_farewell(SgBuffer *buffer)
+{
+    SgBufferStatus status;
+
+    sg_buffer_status(buffer, &status);
+    sg_log(SG_LOG_INFO, NULL,
+           "stopped: %" G_GUINT64_FORMAT " readings stored, %" G_GUINT64_FORMAT
+           " queued, %" G_GUINT64_FORMAT " dropped, %" G_GUINT64_FORMAT " rejected",
+           status.readings.stored, status.readings.queued, status.readings.dropped,
+           status.readings.rejected);
+}
+
 void sg_buffer_close(SgBuffer *buffer)
 {
     if (!buffer)
@@ -272,6 +284,7 @@ void sg_buffer_close(SgBuffer *buffer)
         SgNow now = read_clocks(buffer);
 
         sg_queue_stop(buffer->queue, &now);
+        log_farewell(buffer);
         sg_queue_free(buffer->queue);
     }
     sg_io_close(buffer->io, &buffer->keeper.fd);

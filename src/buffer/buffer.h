@@ -13,7 +13,8 @@ typedef struct SgBuffer SgBuffer;
  * Other modules may keep small files of their own in the directory. */
 SgBuffer *sg_buffer_open(const SgGatewayConfig *config, SgWatchdog *watchdog, GError **error);
 
-/* Syncs what is not stored yet, and saves the cursor. Stop the sources and the writer first. */
+/* Syncs what is not stored yet, saves the cursor and logs the counts. Stop the sources and the
+ * writer first. */
 void sg_buffer_close(SgBuffer *buffer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgBuffer, sg_buffer_close)
 
@@ -37,6 +38,7 @@ typedef struct {
     gint64 last_drop_ms;   /* boot time of the latest drop; 0 if none */
     gint64 last_reject_ms; /* likewise */
     gboolean clock_is_set;
+    gboolean unreadable;    /* the backlog is, for the disk's problem */
     char disk_problem[256]; /* cause and cure while the spool is unwritable, else empty */
     char drop_cause[256];   /* cause and cure of the latest drop */
     char reject_cause[256]; /* likewise */

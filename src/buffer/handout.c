@@ -177,7 +177,8 @@ static SgWait pack(SgQueue *queue, Packing *packing, guint64 hurry_serial)
     parcel_prepare(packing->parcel, packing->limits->rows);
     if (wait.due_ms <= queue->now.boot_ms)
         pack_current(queue, packing);
-    else
+    /* Also behind current rows: where a put takes long, some are due each time. */
+    if (wait.due_ms > queue->now.boot_ms || !packing->outlet->waiting)
         pack_backlog(queue, packing, id);
     if (queue->spool.read_from_ms > queue->now.boot_ms)
         wait.due_ms = MIN(wait.due_ms, queue->spool.read_from_ms);

@@ -90,11 +90,12 @@ static void release_from_lane(SgQueue *queue)
     g_autoptr(GString) cells = g_string_new(NULL);
     g_autoptr(GArray) positions = g_array_new(FALSE, FALSE, sizeof(guint64));
     SgAge age = sg_lane_age(lane);
+    gsize round_bytes = MIN(SG_RING_BYTES / 16, queue->spool.segment_bytes / 2);
     SgSpoolRecord record;
     guint64 position;
 
     queue->late_serial = sg_queue_true_serial(queue, MIN(age.serial, queue->ledger.oldest_serial));
-    while (positions->len < ROUND_ROWS && cells->len < SG_RING_BYTES / 16 &&
+    while (positions->len < ROUND_ROWS && cells->len < round_bytes &&
            sg_spool_lend_next(&queue->spool, SG_LANE_HELD, &record, cells, &position)) {
         if (!can_release(queue, &record)) {
             sg_lane_give_back(lane, position);
@@ -131,9 +132,11 @@ void sg_queue_release_held(SgQueue *queue)
 {
     const SgLane *lane = &queue->spool.lanes[SG_LANE_HELD];
 
+    queue->spool.moving = clock_is_set(queue);
     sg_queue_spill(queue);
     if (!sg_lane_is_empty(lane))
         release_from_lane(queue);
+    queue->spool.moving = FALSE;
     if (sg_lane_is_empty(lane))
         release_from_ring(queue);
     queue->outlets[SG_READINGS].arrivals++;

@@ -21,6 +21,8 @@ static void describe_loss(const SgQueue *queue, SgLoss loss, char *text, gsize b
     else if (loss == SG_LOSS_DAMAGE)
         g_snprintf(text, bytes, "records in the spool %s are damaged; check the disk",
                    spool->io->dir);
+    else if (loss == SG_LOSS_STOP)
+        g_snprintf(text, bytes, "they were in memory only at the stop: %s", spool->problem);
     else if (*spool->problem)
         g_snprintf(text, bytes, "memory is full: %s", spool->problem);
     else
@@ -124,6 +126,7 @@ void sg_queue_publish(SgQueue *queue)
     }
     find_oldest(queue);
     status->spool_bytes = sg_spool_bytes(&queue->spool);
+    status->unreadable = queue->spool.loaded && queue->spool.read_from_ms > queue->now.boot_ms;
     memcpy(status->disk_problem, queue->spool.problem, sizeof status->disk_problem);
     g_mutex_lock(&queue->published_lock);
     queue->published = queue->ledger;

@@ -138,7 +138,9 @@ static void recover_tail(SgQueue *queue, const SgSpoolFindings *findings)
     sg_queue_count_dropped(queue, SG_READINGS, findings->lost, SG_LOSS_DAMAGE);
     sg_queue_begin(queue, &queue->now);
     /* The tail is about to start over. */
+    queue->spool.moving = TRUE;
     sg_queue_spill(queue);
+    queue->spool.moving = FALSE;
     sg_queue_sync_now(queue);
 }
 
@@ -221,29 +223,34 @@ SgQueue *sg_queue_open(const SgGatewayConfig *config, SgIo *io, const SgNow *now
     return g_steal_pointer(&queue);
 }
 
+/* What the segments do not take may yet fit the tail. */
+static void strand(SgQueue *queue)
+{
+    SgSpool *spool = &queue->spool;
+    guint64 number = sg_tail_next_number(spool->tail);
+
+    advance_cursors(queue);
+    queue->unjournalled = queue->unspilled;
+    if (queue->unspilled && spool->loaded && sg_tail_open(spool->tail))
+        sg_queue_write_tail(queue);
+    for (SgSlot *slot = first_in_memory_only(queue->unspilled); slot;
+         slot = first_in_memory_only(slot->next)) {
+        if (number++ >= sg_tail_next_number(spool->tail))
+            sg_queue_count_dropped(queue, sg_count_of(&slot->record.reading), 1,
+                                   *spool->problem ? SG_LOSS_STOP : SG_LOSS_FULL);
+    }
+}
+
 void sg_queue_stop(SgQueue *queue, const SgNow *now)
 {
     SgSpool *spool = &queue->spool;
-    guint64 stranded = 0;
 
     sg_queue_begin(queue, now);
     spool->write_from_ms = 0;
     if (*spool->problem)
         check_disk(queue, NULL);
     sg_queue_spill(queue);
-    guint64 first_number = sg_tail_next_number(spool->tail);
-
-    advance_cursors(queue);
-    queue->unjournalled = queue->unspilled;
-    for (SgSlot *slot = queue->unspilled; slot; slot = first_in_memory_only(slot->next))
-        stranded++;
-    /* What the segments do not take may yet fit the tail. */
-    if (stranded > 0 && spool->loaded && sg_tail_open(spool->tail))
-        sg_queue_write_tail(queue);
-    stranded -= sg_tail_next_number(spool->tail) - first_number;
-    if (stranded > 0)
-        sg_log(SG_LOG_ERROR, NULL, "%" G_GUINT64_FORMAT " rows in memory are dropped: %s", stranded,
-               *spool->problem ? spool->problem : "the spool is full");
+    strand(queue);
     sg_spool_sweep(spool);
     sg_spool_seal(spool);
     queue->stopped = TRUE;

@@ -36,7 +36,7 @@ typedef struct {
     guint64 arrivals;
 } SgOutlet;
 
-typedef enum { SG_LOSS_FULL, SG_LOSS_DAMAGE, SG_LOSS_MEMORY } SgLoss;
+typedef enum { SG_LOSS_FULL, SG_LOSS_DAMAGE, SG_LOSS_MEMORY, SG_LOSS_STOP } SgLoss;
 
 typedef struct {
     SgLoss loss; /* the latest */

@@ -32,6 +32,7 @@ void sg_spool_init(SgSpool *spool, SgIo *io, const SgGatewayConfig *config, cons
     *spool = (SgSpool){
         .io = io,
         .budget_bytes = max_bytes - tail_bytes,
+        .tail_bytes = tail_bytes,
         .segment_bytes = MIN(max_bytes / 16, CLAMP(max_bytes / 1024, 4 * MIB, 32 * MIB)),
         .when_full = config->spool_full,
         .now = now,
@@ -203,6 +204,23 @@ static gint64 lanes_bytes(const SgSpool *spool)
     return bytes;
 }
 
+/* A segment's definitions are to be a small part of it, so long as it is a small part of all. */
+static gint64 complete_bytes(const SgSpool *spool, SgLaneId id)
+{
+    return CLAMP(16 * spool->lanes[id].encoder.definition_bytes, spool->segment_bytes,
+                 MAX(spool->segment_bytes, MIN(spool->budget_bytes / 8, 64 * MIB)));
+}
+
+/* Rows that move between files are in both for a while, so the others leave room for that: the
+ * tail's at a start, and held ones a segment at a time. */
+static gint64 room_bytes(const SgSpool *spool, SgLaneId id)
+{
+    gint64 reserve_bytes =
+        spool->tail_bytes + (id == SG_LANE_HELD ? 2 * complete_bytes(spool, id) : 0);
+
+    return spool->budget_bytes - lanes_bytes(spool) - (spool->moving ? 0 : reserve_bytes);
+}
+
 gint64 sg_spool_bytes(const SgSpool *spool)
 {
     return lanes_bytes(spool) + sg_tail_bytes(spool->tail);
@@ -247,9 +265,9 @@ static SgAppendResult stage(SgSpool *spool, SgLaneId id, const SgSpoolRecord *co
                                MIN(STAGE_BYTES, spool->segment_bytes / 4));
         gint64 growth = sg_lane_staged_growth(lane);
 
-        if (lanes_bytes(spool) + growth <= spool->budget_bytes)
+        if (growth <= room_bytes(spool, id))
             return SG_APPEND_DONE;
-        if (growth > spool->budget_bytes)
+        if (growth > room_bytes(spool, id) + lanes_bytes(spool))
             return refuse(spool, lane);
         SgLane *victim = find_victim(spool, id);
 
@@ -266,15 +284,6 @@ static SgAppendResult stage(SgSpool *spool, SgLaneId id, const SgSpoolRecord *co
     }
 }
 
-/* A segment's definitions are to be a small part of it, so long as it is a small part of all. */
-static gboolean is_complete(const SgSpool *spool, const SgLane *lane)
-{
-    gint64 bytes = sg_lane_write_offset(lane);
-
-    return bytes >= CLAMP(16 * lane->encoder.definition_bytes, spool->segment_bytes,
-                          MAX(spool->segment_bytes, MIN(spool->budget_bytes / 8, 64 * MIB)));
-}
-
 SgAppendResult sg_spool_append(SgSpool *spool, SgLaneId id, const SgSpoolRecord *const *records,
                                guint *n, const char *reason, SgAge age)
 {
@@ -283,21 +292,21 @@ SgAppendResult sg_spool_append(SgSpool *spool, SgLaneId id, const SgSpoolRecord 
     if (!spool->loaded || spool->now->boot_ms < spool->write_from_ms)
         return SG_APPEND_FAILED;
     if (spool->full_at_bytes[id] > 0 && lanes_bytes(spool) >= spool->full_at_bytes[id] &&
-        !find_victim(spool, id))
+        !spool->moving && !find_victim(spool, id))
         return SG_APPEND_FULL;
     spool->full_at_bytes[id] = 0;
     SgAppendResult result = stage(spool, id, records, n, reason);
 
     if (result != SG_APPEND_DONE)
         return result;
-    gint64 room = spool->budget_bytes - lanes_bytes(spool) - sg_lane_staged_growth(lane);
+    gint64 room = room_bytes(spool, id) - sg_lane_staged_growth(lane);
     gint64 spare = MAX(sg_lane_write_offset(lane) / 8, MIN(STAGE_BYTES, spool->segment_bytes / 4));
 
     if (!sg_lane_commit(lane, MIN(spare, room), age, spool->now->wall_ms)) {
         fail_to_write(spool);
         return SG_APPEND_FAILED;
     }
-    if (is_complete(spool, lane) && !sg_lane_seal(lane))
+    if (sg_lane_write_offset(lane) >= complete_bytes(spool, id) && !sg_lane_seal(lane))
         fail_to_write(spool);
     return SG_APPEND_DONE;
 }

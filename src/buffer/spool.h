@@ -10,7 +10,8 @@
 typedef struct {
     SgIo *io;
     gint64 budget_bytes; /* of the lanes */
-    gint64 segment_bytes;
+    gint64 tail_bytes, segment_bytes;
+    gboolean moving; /* what is appended comes from another file, and may use the reserve */
     SgSpoolFull when_full;
     const SgNow *now;
 

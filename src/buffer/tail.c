@@ -9,6 +9,7 @@
 #define COPY_BYTES 1024
 #define ROWS_START (2 * COPY_BYTES)
 #define FIRST_BYTES (16 * 1024)
+#define PAGE_BYTES 4096
 
 typedef struct {
     gint64 salt, start, end;
@@ -142,6 +143,8 @@ GPtrArray *sg_tail_replay(SgTail *tail, gboolean skip_unreadable, guint64 *lost)
         g_autoptr(SgScanner) scanner =
             sg_scanner_new(tail->io, fd, half->salt, half->start, MIN(half->end, bytes));
 
+        /* The rows come back here if no segment takes them. */
+        tail->bytes = CLAMP(bytes / PAGE_BYTES * PAGE_BYTES, tail->bytes, tail->max_bytes);
         sg_scanner_skip_unreadable(scanner, skip_unreadable);
         replayed = bytes >= 0 && replay_half(half, scanner, records, lost);
         sg_io_close(tail->io, &fd);

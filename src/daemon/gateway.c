@@ -113,26 +113,12 @@ SgGateway *sg_gateway_start(SgConfig *config, GError **error)
     return gateway;
 }
 
-static void log_farewell(SgBuffer *buffer)
-{
-    SgBufferStatus status;
-
-    sg_buffer_status(buffer, &status);
-    sg_log(SG_LOG_INFO, NULL,
-           "stopped: %" G_GUINT64_FORMAT " readings stored, %" G_GUINT64_FORMAT
-           " queued, %" G_GUINT64_FORMAT " dropped, %" G_GUINT64_FORMAT " rejected",
-           status.readings.stored, status.readings.queued, status.readings.dropped,
-           status.readings.rejected);
-}
-
 void sg_gateway_stop(SgGateway *gateway)
 {
     g_clear_pointer(&gateway->tally, sg_tally_stop);
     g_clear_pointer(&gateway->poller, sg_poller_stop);
     g_clear_pointer(&gateway->subscriber, sg_subscriber_stop);
     stop_writer(gateway, STOP_GRACE_MS);
-    if (gateway->buffer)
-        log_farewell(gateway->buffer);
     g_clear_pointer(&gateway->buffer, sg_buffer_close);
     sg_roster_free(gateway->context.roster);
     sg_watchdog_free(gateway->context.watchdog);
@@ -275,6 +261,8 @@ gboolean sg_gateway_flush_ended(SgGateway *gateway, const SgFlush *flush, GError
         cause = "a worker is stuck; restart the gateway";
     else if (!buffer.clock_is_set)
         cause = SG_CLOCK_PROBLEM;
+    else if (buffer.unreadable)
+        cause = buffer.disk_problem;
     else if (*writer.problem && (writer.failures != flush->failures || !gateway->writer))
         cause = writer.problem;
     if (cause)

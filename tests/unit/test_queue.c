@@ -158,6 +158,7 @@ START_TEST(a_repeat_is_current_too_and_stops_costing_writes_after_the_backlog)
     rig_pass(rig, 10 * SG_SECOND_MS);
     guint repeat = add_message(rig, RIG_START_MS);
 
+    rig->limits.rows = 1;
     rig_settle_as(rig, rig_take(rig, TRUE), SG_VERDICT_STORED);
     ck_assert(rig_is_stored(rig, repeat));
     rig->hbase_up = TRUE;
@@ -324,7 +325,7 @@ START_TEST(a_full_spool_keeps_to_its_cap_and_its_policy)
     SgBufferStatus status = rig_status(rig);
 
     ck_assert(strstr(status.drop_cause, "raise spool_max"));
-    ck_assert_int_gt(status.readings.queued * 128, rig->config.spool_max_bytes);
+    ck_assert_int_gt(status.readings.queued * 176, rig->config.spool_max_bytes);
     rig_drain(rig);
     assert_policy(rig, 30000);
     rig_poll(rig, 10, 30);
