@@ -8,14 +8,27 @@ typedef ThriftTransportClass SgTransportClass;
 static GType sg_transport_get_type(void);
 G_DEFINE_TYPE(SgTransport, sg_transport, THRIFT_TYPE_TRANSPORT)
 
+/* Thrift moves most bytes one, two or four at a time, for which a call would be most of the cost.
+ */
+static inline void copy(void *to, const void *from, gsize bytes)
+{
+    if (bytes == 1)
+        memcpy(to, from, 1);
+    else if (bytes == 2)
+        memcpy(to, from, 2);
+    else if (bytes == 4)
+        memcpy(to, from, 4);
+    else
+        memcpy(to, from, bytes);
+}
+
 static gboolean write_bytes(ThriftTransport *base, gpointer data, guint32 bytes, GError **error)
 {
     GString *request = ((SgTransport *)base)->request;
 
-    /* Most writes are of one to four bytes, for which a call to GLib would be most of the cost. */
     if (bytes < request->allocated_len - request->len) {
-        memcpy(request->str + request->len, data, bytes);
         request->len += bytes;
+        copy(request->str + request->len - bytes, data, bytes);
     } else {
         g_string_append_len(request, data, (gssize)bytes);
     }
@@ -28,7 +41,7 @@ static gint32 read_bytes(ThriftTransport *base, gpointer data, guint32 bytes, GE
 
     if (!taken)
         return -1;
-    memcpy(data, taken, bytes);
+    copy(data, taken, bytes);
     return (gint32)bytes;
 }
 
