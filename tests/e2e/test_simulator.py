@@ -44,6 +44,18 @@ def test_each_shipped_profile_reaches_hbase(hbase, broker, gateway, cleanup, pro
     wait_until(lambda: points <= set().union(*hbase.rows(site.table).values()), "every point")
 
 
+def test_a_polled_wildcard_finds_its_simulated_devices(broker, gateway, cleanup):
+    site = gateway(
+        (ROOT / "conf/profiles/tasmota-energy.conf").read_text()
+        + f"[mqtt m]\nurl = {broker.url}\n[devices plugs]\nlink = m\nprofile = tasmota-energy\n"
+        + "topic = tele/{device}/SENSOR, stat/{device}/STATUS10\n"
+    )
+    cleanup.enter_context(Simulator(site.config))
+    assert "plugs-1: link m" in site.run("probe", "plugs").stdout
+    site.start()
+    wait_until(lambda: sum(d["readings"] > 0 for d in site.status()["devices"]) == 3)
+
+
 @pytest.mark.parametrize("scheme", ["tcp", "rtu+tcp", "rtu"])
 def test_no_fault_makes_a_wrong_value(hbase, gateway, cleanup, tmp_path, scheme):
     faults = ["silent", "gone", "invalid", "late", "cut", "echo", "wrong-unit", "garbage"]

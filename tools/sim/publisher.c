@@ -83,15 +83,26 @@ static int on_request(void *data, char *topic, int topic_bytes, MQTTAsync_messag
     return 1;
 }
 
+/* Retained, as a wildcard finds a device that speaks only when asked in no other way. */
+static void say_online(SimPublisher *publisher, const SimDevice *device)
+{
+    const char *template = device->config->profile->availability_topic;
+    g_autofree char *topic = template ? sim_topic(device, template) : NULL;
+
+    if (topic)
+        MQTTAsync_send(publisher->client, topic, strlen("online"), "online", 1, TRUE, NULL);
+}
+
 static void on_connected(void *data, MQTTAsync_successData *response)
 {
     SimPublisher *publisher = data;
 
     for (guint i = 0; i < publisher->talkers->len; i++) {
-        const char *topic = g_array_index(publisher->talkers, Talker, i).request_topic;
+        const Talker *talker = &g_array_index(publisher->talkers, Talker, i);
 
-        if (topic)
-            MQTTAsync_subscribe(publisher->client, topic, 0, NULL);
+        if (talker->request_topic)
+            MQTTAsync_subscribe(publisher->client, talker->request_topic, 0, NULL);
+        say_online(publisher, talker->device);
     }
     g_atomic_int_set(&publisher->complained, FALSE);
     g_atomic_int_set(&publisher->connecting, FALSE);
