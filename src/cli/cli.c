@@ -124,3 +124,11 @@ void sg_cli_print_warnings(const SgConfig *config)
     for (guint i = 0; i < config->warnings->len; i++)
         fprintf(stderr, "%s\n", (char *)config->warnings->pdata[i]);
 }
+
+gboolean sg_cli_check_table_name(const char *text, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+
+    return sg_table_name_check(text, &cause) ||
+           sg_fail(error, SG_ERROR_USAGE, "%s", cause->message);
+}

@@ -40,7 +40,7 @@ void sg_table_command_clear(SgTableCommand *command)
 
 gboolean sg_table_command_start(SgTableCommand *command, const SgCli *cli, GError **error)
 {
-    if (command->name && !sg_table_parse_name(command->name, error))
+    if (command->name && !sg_cli_check_table_name(command->name, error))
         return FALSE;
     command->config = sg_cli_load_config(cli, error);
     if (!command->config)
@@ -63,14 +63,6 @@ const char *sg_table_operand(const SgCli *cli, const char *what, GError **error)
         return cli->args[0];
     sg_fail(error, SG_ERROR_USAGE, "give one %s; see \"%s --help\"", what, cli->name);
     return NULL;
-}
-
-gboolean sg_table_parse_name(const char *text, GError **error)
-{
-    g_autoptr(GError) cause = NULL;
-
-    return sg_table_name_check(text, &cause) ||
-           sg_fail(error, SG_ERROR_USAGE, "%s", cause->message);
 }
 
 gboolean sg_table_parse_ttl(const char *text, gint64 *ttl_ms, GError **error)

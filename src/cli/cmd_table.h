@@ -36,7 +36,6 @@ gboolean sg_table_command_open(SgTableCommand *command, const SgCli *cli, GError
 const char *sg_table_operand(const SgCli *cli, const char *what, GError **error);
 
 /* Errors are SG_ERROR_USAGE. A TTL may be "forever" and an expiry "never"; both give 0. */
-gboolean sg_table_parse_name(const char *text, GError **error);
 gboolean sg_table_parse_ttl(const char *text, gint64 *ttl_ms, GError **error);
 gboolean sg_table_parse_expiry(const char *text, gint64 *expires_ms, GError **error);
 gboolean sg_table_parse_time(const char *text, gint64 *time_ms, GError **error);

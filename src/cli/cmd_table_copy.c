@@ -203,7 +203,7 @@ int sg_cmd_table_copy(SgCli *cli, GError **error)
 
     if (!sg_cli_parse(cli, "TARGET", options, "saltgate table copy iot --table trial", error) ||
         !sg_table_operand(cli, "target table", error) ||
-        !sg_table_parse_name(cli->args[0], error) || !parse_wishes(&wishes, error) ||
+        !sg_cli_check_table_name(cli->args[0], error) || !parse_wishes(&wishes, error) ||
         !sg_table_command_open(&command, cli, error) ||
         !copy_pair(command.pair, cli->args[0], &wishes, error))
         return EXIT_FAILURE;

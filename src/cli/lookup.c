@@ -32,7 +32,8 @@ gboolean sg_lookup_parse(SgLookup *lookup, SgCli *cli, const GOptionEntry *optio
                            "\"%.60s\" is no device id, which is 1 to %d bytes of UTF-8", *id,
                            SG_DEVICE_ID_MAX_BYTES);
     }
-    return sg_output_check(&lookup->output, error);
+    return (!lookup->table_name || sg_cli_check_table_name(lookup->table_name, error)) &&
+           sg_output_check(&lookup->output, error);
 }
 
 gboolean sg_lookup_time(const SgLookup *lookup, const char *option, const char *text,

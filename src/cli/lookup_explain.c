@@ -167,7 +167,8 @@ static void explain_columns(Report *report, SgNames *known)
         if (g_array_index(lookup->seen_columns, gboolean, i))
             continue;
         if (sg_names_find(known, name)) {
-            add_note(report, g_strdup_printf("none of these rows has column \"%s\"", name));
+            if (g_hash_table_size(lookup->seen_devices) > 0)
+                add_note(report, g_strdup_printf("none of these rows has column \"%s\"", name));
             continue;
         }
         g_autofree char *cure = sg_suggest(name, texts, LIST_CURE);

@@ -171,6 +171,9 @@ static gboolean print_header(SgRows *rows, GError **error)
         csv->places[column->index] = i;
         append_text(csv, g_string_append_c(rows->text, csv->separator), column->text,
                     strlen(column->text));
+        /* A reader that goes by the header would take the value for the row's own. */
+        if (g_str_equal(column->text, "time") || g_str_equal(column->text, "device"))
+            g_string_append(rows->text, "#2");
     }
     return sg_rows_end_line(rows, csv->line_end, error);
 }

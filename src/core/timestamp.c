@@ -257,6 +257,9 @@ static gboolean parse_trimmed(const char *text, GTimeZone *zone, gint64 now_ms, 
     else if (digits == bytes && digits == EPOCH_SECONDS_DIGITS)
         return refuse(error, text, bytes,
                       "looks like epoch seconds; append 000, as times are epoch milliseconds");
+    else if (digits < bytes && sg_duration_parse(text, time_ms, NULL))
+        return refuse(error, text, bytes,
+                      "needs a sign: -15m is that long ago, and +15m that far ahead");
     else if (digits == 4 || digits == 8)
         return sg_time_parse_iso(text, bytes, zone, SG_TIME_NO_HINT, time_ms, error);
     else

@@ -126,13 +126,18 @@ gboolean sg_phoenix_time_sorts(const SgStateFormat *format)
     return TRUE;
 }
 
+gboolean sg_phoenix_clocks_shift_near(const SgStateFormat *format, gint64 time_ms)
+{
+    return zone_offset_ms(format->time_zone, time_ms - CLOCK_SHIFT_MAX_MS) !=
+           zone_offset_ms(format->time_zone, time_ms + CLOCK_SHIFT_MAX_MS);
+}
+
 /* The text of @time_ms, moved in @direction past any hour that the zone repeats near it. */
 static char *bound_text(const SgStateFormat *format, gint64 time_ms, int direction)
 {
     if (time_ms <= SG_KEY_MIN_MS || time_ms >= SG_KEY_MAX_MS || !sg_phoenix_time_sorts(format))
         return NULL;
-    if (zone_offset_ms(format->time_zone, time_ms - CLOCK_SHIFT_MAX_MS) !=
-        zone_offset_ms(format->time_zone, time_ms + CLOCK_SHIFT_MAX_MS))
+    if (sg_phoenix_clocks_shift_near(format, time_ms))
         time_ms += direction * CLOCK_SHIFT_MAX_MS;
     return sg_phoenix_time_text(format, time_ms);
 }

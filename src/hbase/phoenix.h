@@ -28,6 +28,9 @@ gboolean sg_phoenix_time_parse(const SgStateFormat *format, SgSlice text, gint64
 /* Whether keys within a bucket are in the order of the zone's wall clock. */
 gboolean sg_phoenix_time_sorts(const SgStateFormat *format);
 
+/* TRUE within hours of a daylight-saving change, where even such keys may be out of order. */
+gboolean sg_phoenix_clocks_shift_near(const SgStateFormat *format, gint64 time_ms);
+
 /* Sets @start and @stop around every row of @bucket in [@from_ms, @to_ms). The range may hold other
  * rows too, up to the whole bucket: test each row's own time. */
 void sg_phoenix_bounds(const SgStateFormat *format, guint bucket, gint64 from_ms, gint64 to_ms,

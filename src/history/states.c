@@ -205,9 +205,30 @@ static gboolean emit_totals(const SgQuery *query, SgTimeRange range, SgSink sink
     return TRUE;
 }
 
-static gboolean collect(gpointer data, const SgRecord *record, GError **error)
+/* Holds back the rows whose keys may be out of order, such as the two passes of a repeated hour. */
+typedef struct {
+    const SgStateFormat *format;
+    gboolean keys_sort;
+    GString *held;
+    SgSink next;
+} Sorter;
+
+static gboolean release(Sorter *sorter, GError **error)
 {
-    sg_record_pack(data, record);
+    gboolean done =
+        sorter->held->len == 0 || sg_records_emit_sorted(sorter->held, sorter->next, error);
+
+    g_string_truncate(sorter->held, 0);
+    return done;
+}
+
+static gboolean add_in_order(gpointer data, const SgRecord *record, GError **error)
+{
+    Sorter *sorter = data;
+
+    if (sorter->keys_sort && !sg_phoenix_clocks_shift_near(sorter->format, record->time_ms))
+        return release(sorter, error) && sorter->next.add(sorter->next.data, record, error);
+    sg_record_pack(sorter->held, record);
     return TRUE;
 }
 
@@ -215,14 +236,11 @@ gboolean sg_query_states(const SgQuery *query, SgTimeRange range, gboolean total
                          GError **error)
 {
     const SgStateFormat *format = &query->table->states;
-    g_autoptr(GString) all = g_string_new(NULL);
+    g_autoptr(GString) held = g_string_new(NULL);
+    Sorter sorter = { format, sg_phoenix_time_sorts(format), held, sink };
 
     if (total)
         return emit_totals(query, range, sink, error);
-
-    /* Where TIME carries an offset, the two passes of a repeated hour are interleaved. */
-    if (sg_phoenix_time_sorts(format) && !strpbrk(format->time_format, "zZ"))
-        return read_states(query, range, sink, error);
-    return read_states(query, range, (SgSink){ collect, all }, error) &&
-           sg_records_emit_sorted(all, sink, error);
+    return read_states(query, range, (SgSink){ add_in_order, &sorter }, error) &&
+           release(&sorter, error);
 }

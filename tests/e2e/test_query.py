@@ -13,6 +13,7 @@ import time
 from datetime import UTC, datetime
 from fractions import Fraction
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 from harness import Gateway, free_port, program, row_key
@@ -357,6 +358,7 @@ def test_bad_input_names_its_cause(hbase, site):
         (["--from", "-1h", "--format", "xml"], 64, 'no format "xml"'),
         (["--from", "-1h", "--agg", "min"], 64, "--every 5m"),
         (["--from", "-1h", "--every", "5m", "--agg", "mean"], 64, '"mean" is none of'),
+        (["--from", "-1h", "--table", "a/b"], 64, "cannot name a table"),
         (["--from", "-1h", "--table", "no_such_table"], 1, '"no_such_table" does not exist'),
     ]:
         assert cause in table.run("query", *args, code=code).stderr
@@ -415,6 +417,22 @@ def test_states_come_in_order_with_availability(hbase, gateway, time_format, buc
     ]:
         reader.configure(hbase=keys)
         assert cure in reader.run(*args, "csv", code=1).stderr
+
+
+def test_states_of_a_repeated_hour_come_in_order(hbase, gateway):
+    table, time_format = hbase.create(hbase.new_table(), family="0"), "%Y-%m-%d %H:%M%z"
+    keys = {"state_time_format": time_format, "state_time_zone": "Europe/Berlin"}
+    reader = gateway(state_table=table, **keys)
+    change = int(datetime(2026, 10, 25, 1, tzinfo=UTC).timestamp()) * 1000
+    times = range(change - 5 * HOUR, change + 5 * HOUR, 300_000)
+    local = (datetime.fromtimestamp(ms // 1000, ZoneInfo("Europe/Berlin")) for ms in times)
+    rows = (state_row(t.strftime(time_format), d, (300, 0, 0, 0), 6) for t in local for d in "ab")
+    hbase.put(table, dict(rows), family="0")
+
+    for devices, end in [("", times.stop), ("a", times.stop), ("", change + HOUR // 2)]:
+        got = reader.run("states", *devices, "--from", 0, "--to", end, "--format", "jsonl").stdout
+        expected = [(ms, d) for ms in times if ms < end for d in devices or "ab"]
+        assert [key for key, _ in parse(got)] == expected
 
 
 def measure(table, *args):

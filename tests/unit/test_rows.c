@@ -103,6 +103,14 @@ START_TEST(a_mostly_empty_table_names_its_values)
 }
 END_TEST
 
+START_TEST(a_csv_header_has_no_name_twice)
+{
+    g_autofree char *text = print("csv", (const char *[]){ "d", "time:1|device:2", NULL });
+
+    ck_assert_msg(g_str_has_prefix(text, "time,device,device#2,time#2\n"), "%s", text);
+}
+END_TEST
+
 START_TEST(a_column_too_late_for_the_csv_header_is_an_error)
 {
     g_auto(SgOutput) output = { g_strdup("csv") };
@@ -168,6 +176,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tcase, text_stays_text_and_numbers_keep_their_digits, 0,
                         G_N_ELEMENTS(printed));
     tcase_add_test(tcase, a_mostly_empty_table_names_its_values);
+    tcase_add_test(tcase, a_csv_header_has_no_name_twice);
     tcase_add_test(tcase, a_column_too_late_for_the_csv_header_is_an_error);
     tcase_add_loop_test(tcase, a_plot_keeps_spikes_and_gaps, 0, 2);
     return suite;

@@ -48,7 +48,7 @@ static const struct {
 } bad[] = {
     { "", "is not a time" },
     { "01/02/2027", "year first" },
-    { "15m", "-15m" },
+    { "15m", "needs a sign" },
     { "-8\xba", "\"-8\\xba\" is not a time from now" },
     { "1798884000", "epoch seconds" },
     { "2027-02-29", "is not a date" },
