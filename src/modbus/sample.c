@@ -2,6 +2,9 @@
 
 #include "modbus/reader.h"
 
+/* Enough for the reader to learn a few reads that the device ignores. */
+#define READINGS_MAX 12
+
 typedef struct {
     SgWire *wire;
     SgModbusSample *sample;
@@ -24,6 +27,22 @@ static void take(void *data, const SgPoint *point, const SgRequest *request, con
         (SgPointSample){ TRUE, *request, *reply };
 }
 
+/* Some devices ignore a read across a hole. As in the daemon, one that answers a short request is
+ * asked again, until the reader has found its way. */
+static gboolean read_all(SgReader *reader, Sampling *sampling, SgReply *reply)
+{
+    const SgReaderIo io = { exchange, take, sampling };
+    const gboolean merges = sampling->sample->device->profile->n_points > 1;
+    SgReply short_reply;
+
+    for (guint i = 1; sg_reader_read(reader, 0, &io, reply) != SG_READ_DONE; i++) {
+        if (i == READINGS_MAX || !merges || reply->outcome != SG_REPLY_SILENCE ||
+            !sg_reader_probe(reader, &io, &short_reply))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 SgModbusSample *sg_modbus_sample_take(SgWire *wire, const SgDeviceConfig *device)
 {
     SgModbusSample *sample =
@@ -34,9 +53,7 @@ SgModbusSample *sg_modbus_sample_take(SgWire *wire, const SgDeviceConfig *device
     SgReply reply = { SG_REPLY_NO_LINK };
 
     sample->device = device;
-    if (!sg_wire_problem(wire) &&
-        sg_reader_read(reader, 0, &(SgReaderIo){ exchange, take, &sampling }, &reply) ==
-            SG_READ_DONE)
+    if (!sg_wire_problem(wire) && read_all(reader, &sampling, &reply))
         sg_reader_take_warning(reader, &sample->error);
     else if (reply.outcome == SG_REPLY_NO_LINK)
         sample->error = g_strdup(sg_wire_problem(wire));

@@ -1,5 +1,6 @@
 """Modbus devices and lines that misbehave. A register holds its address, so a mix-up shows."""
 
+import json
 import os
 import socket
 import time
@@ -225,6 +226,16 @@ def test_holes_and_a_length_limit_are_learned(hbase, gateway, modbus):
     assert "cannot read p6 (holding 6): unit 1: exception 2" in status["last_error"]
     right = {f"p{n}": str(n + 1) for n in (0, 2, 4, 8, 10)}
     assert all(row == right for row in stored(hbase, site)["d"].values())
+
+
+def test_probe_reads_a_device_that_ignores_a_read_across_a_hole(gateway, scripted):
+    def script(request):
+        if not request.address <= 11 < request.address + request.count:
+            behave(request)
+
+    link = f"{scripted(script=script).link}\ntimeout = 300ms"
+    result = gateway(line("d", link, f"{ONE}\npoint.b = holding 12")).run("probe", "--json")
+    assert [point["value"] for point in json.loads(result.stdout)[0]["points"]] == [10, 12]
 
 
 def test_units_0_and_255_on_tcp_only(gateway, scripted):
