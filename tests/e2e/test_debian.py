@@ -167,7 +167,6 @@ def test_the_life_of_the_service(installed, site):
         site.do_the_main_job(root)
         assert root.unit(SERVICE, "StatusText")
         assert root.run("stat -c '%a %U %G' /run/saltgate/control.sock") == "660 saltgate saltgate"
-        assert root.unit("saltgate-clock.service", "ActiveState") == "active"
         pid = root.unit(SERVICE, "MainPID")
 
         added = "/etc/saltgate/conf.d/hall.conf"
@@ -202,6 +201,18 @@ def test_the_life_of_the_service(installed, site):
         time.sleep(5)  # past RestartSec
         assert root.unit(SERVICE, "ExecMainStatus") == "78"
         assert root.unit(SERVICE, "ActiveState") == "failed"
+
+
+def test_the_gateway_is_told_when_the_clock_is_synchronised(installed, site):
+    root = installed
+    root.write(CONFIG, site.text)
+    with root.booted():
+        root.run("systemctl start saltgate")
+        # The sign that timesyncd leaves: a test cannot set the kernel's own flag.
+        root.run("mkdir -p /run/systemd/timesync; touch /run/systemd/timesync/synchronized")
+        pid = root.unit(SERVICE, "MainPID")
+        look = f"nsenter -t {pid} -m setpriv --reuid saltgate ls /run/saltgate-clock"
+        wait_until(lambda: root.run(look, code=None) == "synchronised", "the file in the sandbox")
 
 
 def test_serial_ports_and_credentials_work_in_the_sandbox(
