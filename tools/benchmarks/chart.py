@@ -14,6 +14,7 @@ class Cost:
     name: str
     cpu_us: float
     peak_mb: float
+    anonymous_mb: float
 
 
 def text(x: float, y: float, content: str, bold: bool = False) -> str:

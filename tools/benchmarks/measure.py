@@ -29,9 +29,18 @@ def proc_field(path: str, name: str) -> str:
     return found[1] if found else ""
 
 
+def _status_bytes(pid: int, name: str) -> int:
+    return int(proc_field(f"/proc/{pid}/status", name).split()[0]) * 1024
+
+
+def anonymous_bytes(pid: int) -> int:
+    """What is resident now and is the process's alone: no page of a library counts."""
+    return _status_bytes(pid, "RssAnon")
+
+
 def peak_bytes(pid: int) -> int:
     """The most memory that the process has had resident, library pages included."""
-    return int(proc_field(f"/proc/{pid}/status", "VmHWM").split()[0]) * 1024
+    return _status_bytes(pid, "VmHWM")
 
 
 def machine() -> str:

@@ -7,7 +7,7 @@ from harness.simulator import Simulator
 from .chart import Cost
 from .contenders import COLLECTD, Collectd, Contender, Saltgate, Telegraf
 from .lab import Lab, print_table, say
-from .measure import cpu_seconds, peak_bytes
+from .measure import anonymous_bytes, cpu_seconds, peak_bytes
 from .site import Site
 
 WARM_UP_S = 4
@@ -31,13 +31,13 @@ def measure(lab: Lab, site: Site, contender: Contender) -> tuple[Cost, float]:
     cpu = cpu_seconds(pid) - cpu_before
     # The last readings of the window may still be on their way.
     time.sleep(1)
-    peak = peak_bytes(pid)
+    peak, anonymous = peak_bytes(pid), anonymous_bytes(pid)
     contender.stop()
     values = contender.delivered(begin, end)
     assert values, f"no reading of {contender.name} arrived"
     readings = values / site.points
     due = site.devices * lab.options.seconds * 1000 / site.interval_ms
-    return Cost(contender.name, cpu / readings * 1e6, peak / 1e6), readings / due
+    return Cost(contender.name, cpu / readings * 1e6, peak / 1e6, anonymous / 1e6), readings / due
 
 
 def find_contenders(lab: Lab, site: Site) -> list[Contender]:
@@ -59,7 +59,7 @@ def race(lab: Lab, site: Site, title: str) -> None:
     results = [measure(lab, site, contender) for contender in find_contenders(lab, site)]
     ours, _ = results[0]
     print_table(
-        ["", "CPU per reading", "× saltgate", "Peak memory", "× saltgate", "Arrived"],
+        ["", "CPU per reading", "× saltgate", "Peak memory", "× saltgate", "Anonymous", "Arrived"],
         (
             [
                 cost.name,
@@ -67,6 +67,7 @@ def race(lab: Lab, site: Site, title: str) -> None:
                 f"{cost.cpu_us / ours.cpu_us:.1f}",
                 f"{cost.peak_mb:.1f} MB",
                 f"{cost.peak_mb / ours.peak_mb:.1f}",
+                f"{cost.anonymous_mb:.1f} MB",
                 f"{arrived:.2%}",
             ]
             for cost, arrived in results
