@@ -3,28 +3,22 @@
 #include "core/clock.h"
 #include "core/salt.h"
 #include "core/text.h"
-#include "core/watchdog.h"
-#include "history/cursor.h"
+#include "history/crew.h"
 #include "history/survey.h"
 
-/* Each has a connection of its own, and takes the next page when it has stored its last. */
-#define WORKERS 3
 /* Keys that start with the same two bytes are in one bucket. */
 #define SALT_BYTES 2
 /* The server's clock decides when a cell expires, and it may be ahead of ours. */
 #define CLOCK_SKEW_MS SG_MINUTE_MS
 
 typedef struct {
-    GMutex lock; /* over the rest */
+    const SgCopy *copy;
     SgCursor *cursor;
     SgCopyCounts *counts;
-    GError *error;
 } Shared;
 
 typedef struct {
-    Shared *shared;
     const SgCopy *copy;
-    pthread_t thread;
     SgClient *client;
     gboolean scattered; /* the target has other rows between those of a page */
 
@@ -253,13 +247,8 @@ static gboolean store_page(Worker *worker, GError **error)
     return TRUE;
 }
 
-/* Hands in the last page's outcome, which may be @failure, and takes the next; NULL at the end. */
-static SgPage *exchange_page(Worker *worker, GError *failure)
+static void hand_in(Worker *worker, SgCopyCounts *total)
 {
-    Shared *shared = worker->shared;
-    SgCopyCounts *total = shared->counts;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&shared->lock);
-
     total->rows += worker->counts.rows;
     total->verified += worker->counts.verified;
     total->lacking += worker->counts.lacking;
@@ -269,34 +258,32 @@ static SgPage *exchange_page(Worker *worker, GError *failure)
         memcpy(total->example, worker->counts.example, sizeof total->example);
     worker->counts = (SgCopyCounts){ 0 };
     worker->copy->progress(worker->copy->progress_data, total->rows, worker->fraction);
-    if (!shared->error)
-        shared->error = g_steal_pointer(&failure);
-    g_clear_error(&failure);
-    if (shared->error || sg_cursor_done(shared->cursor))
-        return NULL;
-    return sg_cursor_next(shared->cursor, &shared->error);
 }
 
-static void *work(void *data)
+/* Takes the next page whenever it has stored its last. */
+static gboolean copy_pages(SgHand *hand, gpointer data, GError **error)
 {
-    Worker *worker = data;
-    g_autoptr(SgClient) client = worker->client = sg_client_new(worker->copy->config, -1);
-    g_autoptr(GArray) rows = worker->rows = g_array_new(FALSE, FALSE, sizeof(SgRow));
-    g_autoptr(GArray) cells = worker->cells = g_array_new(FALSE, FALSE, sizeof(SgRowCell));
-    g_autoptr(GStringChunk) key_bytes = worker->key_bytes = g_string_chunk_new(16384);
-    g_autoptr(GString) key = worker->key = g_string_new(NULL);
-    g_autoptr(GString) device = worker->device = g_string_new(NULL);
-    GError *failure = NULL;
+    const Shared *shared = data;
+    Worker worker = { shared->copy };
+    g_autoptr(GArray) rows = worker.rows = g_array_new(FALSE, FALSE, sizeof(SgRow));
+    g_autoptr(GArray) cells = worker.cells = g_array_new(FALSE, FALSE, sizeof(SgRowCell));
+    g_autoptr(GStringChunk) key_bytes = worker.key_bytes = g_string_chunk_new(16384);
+    g_autoptr(GString) key = worker.key = g_string_new(NULL);
+    g_autoptr(GString) device = worker.device = g_string_new(NULL);
+    gboolean stored = TRUE;
 
-    for (;;) {
-        g_autoptr(SgPage) page = exchange_page(worker, g_steal_pointer(&failure));
+    while (stored && sg_hand_may_go_on(hand) && !sg_cursor_done(shared->cursor)) {
+        g_autoptr(SgPage) page = sg_cursor_next(shared->cursor, error);
 
         if (!page)
-            return NULL;
-        convert_page(worker, page);
-        if (rows->len)
-            store_page(worker, &failure);
+            return FALSE;
+        worker.client = sg_hand_yield(hand);
+        convert_page(&worker, page);
+        stored = rows->len == 0 || store_page(&worker, error);
+        sg_hand_resume(hand);
+        hand_in(&worker, shared->counts);
     }
+    return stored;
 }
 
 gboolean sg_copy_run(const SgCopy *copy, SgCopyCounts *counts, GError **error)
@@ -304,27 +291,8 @@ gboolean sg_copy_run(const SgCopy *copy, SgCopyCounts *counts, GError **error)
     const SgScan scan = { .columns = { copy->source->family }, .skip_block_cache = TRUE };
     g_autoptr(SgClient) client = sg_client_new(copy->config, -1);
     g_autoptr(SgCursor) cursor = sg_cursor_new(client, copy->source->name, &scan);
-    Shared shared = { .cursor = cursor, .counts = counts };
-    Worker workers[WORKERS];
-    guint started = 0;
+    Shared shared = { copy, cursor, counts };
 
     *counts = (SgCopyCounts){ 0 };
-    if (!sg_table_require_enabled(client, copy->source, error) ||
-        !sg_table_require_enabled(client, copy->target, error))
-        return FALSE;
-    g_mutex_init(&shared.lock);
-    g_mutex_lock(&shared.lock);
-    for (; started < WORKERS; started++) {
-        workers[started] = (Worker){ &shared, copy };
-        if (!sg_thread_start(&workers[started].thread, "copy", work, &workers[started],
-                             &shared.error))
-            break;
-    }
-    g_mutex_unlock(&shared.lock);
-    for (guint i = 0; i < started; i++)
-        pthread_join(workers[i].thread, NULL);
-    g_mutex_clear(&shared.lock);
-    if (shared.error)
-        g_propagate_error(error, shared.error);
-    return !shared.error;
+    return sg_crew_run(copy->config, copy_pages, &shared, error);
 }

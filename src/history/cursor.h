@@ -13,7 +13,8 @@
 typedef struct SgCursor SgCursor;
 
 /* Copies the keys and the filter of @scan; borrows its columns, @client and @table. A page has at
- * most scan->rows rows (0: SG_PAGE_ROWS), and fewer where rows are wide. */
+ * most scan->rows rows (0: SG_PAGE_ROWS), and fewer where rows are wide. @client may be set later.
+ */
 SgCursor *sg_cursor_new(SgClient *client, const char *table, const SgScan *scan);
 void sg_cursor_free(SgCursor *cursor);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgCursor, sg_cursor_free)

@@ -3,6 +3,7 @@
 
 #include "core/clock.h"
 #include "core/salt.h"
+#include "history/crew.h"
 #include "history/filter.h"
 
 #define FIRST_SPAN_MS SG_SECOND_MS
@@ -14,12 +15,6 @@ typedef struct {
     gboolean passed; /* by the walk, so that it may have newer keys */
 } Newest;
 
-typedef struct {
-    SgReader *reader;
-    GArray *newest; /* by device */
-    guint found;
-} Search;
-
 /* Under time-first keys, a bucket is searched from its end, in slices of time. A reversed scan
  * finds where each slice ends, but the slice is read forwards: that way, HBase passes over the
  * rows of other devices many times as fast. */
@@ -29,8 +24,17 @@ typedef struct {
     gint64 end_ms;  /* from here on, it has been searched */
     gint64 span_ms;
     gint64 hit_ms; /* of a wanted row, which has others after it; or 0 */
+    SgHand *hand;  /* that is searching it, or NULL */
     gboolean done;
 } Bucket;
+
+typedef struct {
+    SgReader *reader;
+    GArray *newest; /* by device */
+    guint found;
+    Bucket *buckets;   /* under time-first keys */
+    guint next_device; /* under device-first keys */
+} Search;
 
 static void newest_clear(gpointer data)
 {
@@ -91,14 +95,14 @@ static void report(const Search *search)
     query->progress(query->progress_data, search->found, -1);
 }
 
-static gboolean search_device(Search *search, const SgName *device, GError **error)
+static gboolean search_device(SgHand *hand, Search *search, const SgName *device, GError **error)
 {
     SgReader *reader = search->reader;
     guint bucket = sg_salt_bucket(device->text, reader->query->table->keys.buckets);
     g_autoptr(SgCursor) cursor = sg_reader_cursor_back(reader, bucket, device->text, reader->range);
 
     while (!sg_cursor_done(cursor)) {
-        g_autoptr(SgPage) page = sg_cursor_next(cursor, error);
+        g_autoptr(SgPage) page = sg_hand_next_page(hand, cursor, error);
         gint64 time_ms;
 
         if (!page)
@@ -115,21 +119,26 @@ static gboolean search_device(Search *search, const SgName *device, GError **err
     return TRUE;
 }
 
-static gboolean search_device_first(Search *search, GError **error)
+static gboolean search_devices(SgHand *hand, gpointer data, GError **error)
 {
+    Search *search = data;
     const SgNames *devices = search->reader->query->devices;
 
-    if (wants_all(search) &&
-        !sg_reader_walk_devices(search->reader, (SgVisitor){ visit, pass, search }, error))
-        return FALSE;
-    for (guint i = 0; i < sg_names_count(devices); i++) {
-        const SgName *device = sg_names_get(devices, i);
+    while (search->next_device < sg_names_count(devices)) {
+        const SgName *device = sg_names_get(devices, search->next_device++);
 
         if ((!wants_all(search) || newest_of(search, device)->passed) &&
-            !search_device(search, device, error))
+            !search_device(hand, search, device, error))
             return FALSE;
     }
     return TRUE;
+}
+
+static gboolean search_device_first(Search *search, GError **error)
+{
+    return (!wants_all(search) ||
+            sg_reader_walk_devices(search->reader, (SgVisitor){ visit, pass, search }, error)) &&
+           sg_crew_run(search->reader->query->config, search_devices, search, error);
 }
 
 static gint64 time_of(const SgRow *row, gint64 otherwise_ms)
@@ -146,7 +155,7 @@ static gboolean find_end(Search *search, Bucket *bucket, GError **error)
     g_autoptr(SgCursor) cursor = sg_reader_cursor_back(search->reader, bucket->number, NULL, rest);
 
     while (!sg_cursor_done(cursor)) {
-        g_autoptr(SgPage) page = sg_cursor_next(cursor, error);
+        g_autoptr(SgPage) page = sg_hand_next_page(bucket->hand, cursor, error);
 
         if (!page)
             return FALSE;
@@ -194,7 +203,7 @@ static gboolean read_slice(Search *search, Bucket *bucket, SgTimeRange slice, GE
     g_autoptr(GPtrArray) pages = g_ptr_array_new_with_free_func((GDestroyNotify)sg_page_free);
 
     for (guint rows = 0; !sg_cursor_done(cursor);) {
-        SgPage *page = sg_cursor_next(cursor, error);
+        SgPage *page = sg_hand_next_page(bucket->hand, cursor, error);
 
         if (!page)
             return FALSE;
@@ -247,22 +256,35 @@ static gboolean search_slice(Search *search, Bucket *bucket, GError **error)
     return TRUE;
 }
 
-/* The one that has been searched least far back, or NULL if all are done. */
+/* The free one that has been searched least far back, or NULL. */
 static Bucket *next_bucket(Bucket *buckets, guint n_buckets)
 {
     Bucket *next = NULL;
 
     for (Bucket *bucket = buckets; bucket < buckets + n_buckets; bucket++) {
-        if (!bucket->done && (!next || bucket->end_ms > next->end_ms))
+        if (!bucket->done && !bucket->hand && (!next || bucket->end_ms > next->end_ms))
             next = bucket;
     }
     return next;
 }
 
+static gboolean search_buckets(SgHand *hand, gpointer data, GError **error)
+{
+    Search *search = data;
+    guint n_buckets = search->reader->query->table->keys.buckets;
+
+    for (Bucket *bucket; (bucket = next_bucket(search->buckets, n_buckets)); bucket->hand = NULL) {
+        bucket->hand = hand;
+        if (!search_slice(search, bucket, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 static gboolean search_time_first(Search *search, GError **error)
 {
     g_autoptr(GPtrArray) ids = sg_reader_ids_by_bucket(search->reader);
-    g_autofree Bucket *buckets = g_new(Bucket, ids->len);
+    g_autofree Bucket *buckets = search->buckets = g_new(Bucket, ids->len);
 
     for (guint i = 0; i < ids->len; i++) {
         buckets[i] = (Bucket){ i, ids->pdata[i], search->reader->range.to_ms, FIRST_SPAN_MS };
@@ -271,11 +293,7 @@ static gboolean search_time_first(Search *search, GError **error)
         else
             buckets[i].done = buckets[i].ids->len == 0;
     }
-    for (Bucket *bucket; (bucket = next_bucket(buckets, ids->len));) {
-        if (!search_slice(search, bucket, error))
-            return FALSE;
-    }
-    return TRUE;
+    return sg_crew_run(search->reader->query->config, search_buckets, search, error);
 }
 
 static gboolean emit_rows(Search *search, SgSink sink, GError **error)

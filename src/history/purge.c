@@ -1,32 +1,23 @@
 #include "history/purge.h"
 
 #include "core/salt.h"
-#include "history/cursor.h"
-
-/* Each has a connection of its own, and takes the next range when it has swept its last. */
-#define SWEEPS 4
+#include "history/crew.h"
 
 typedef struct {
     SgPurge *purge;
-    const SgHbaseConfig *config;
     const SgTableInfo *table;
     const char **ids; /* if there is a range for each of these, rather than for each bucket */
-    guint n_ranges;
-
-    GMutex lock; /* over the rest, and the results in the purge */
-    guint taken, swept;
-    GError *error;
+    guint n_ranges, taken, swept;
 } Shared;
 
 typedef struct {
     Shared *shared;
     SgPurge *purge;
     const SgTableInfo *table;
-    SgClient *client;
+    SgHand *hand;
     GString *start, *stop; /* the range in hand */
     const char *only;      /* the one device that this range is for, or NULL */
     GString *device;
-    GHashTable *seen;
     GArray *doomed; /* SgRow */
 } Sweep;
 
@@ -63,39 +54,44 @@ static gboolean is_doomed(Sweep *sweep, const SgRow *row)
         !g_hash_table_lookup_extended(purge->devices, sweep->device->str, &id, NULL) ||
         (sweep->only && id != sweep->only))
         return FALSE;
-    g_hash_table_add(sweep->seen, id);
+    if (purge->seen)
+        g_hash_table_add(purge->seen, id);
     return TRUE;
 }
 
-static gboolean delete_doomed(Sweep *sweep, GError **error)
+static gboolean delete_doomed(const Sweep *sweep, SgClient *client, GError **error)
 {
     SgRetry retry = { 0 };
     GError *cause = NULL;
 
-    while (!sg_client_delete(sweep->client, sweep->table->name, (SgRow *)sweep->doomed->data,
+    while (!sg_client_delete(client, sweep->table->name, (SgRow *)sweep->doomed->data,
                              sweep->doomed->len, &cause)) {
-        if (!sg_retry(&retry, sweep->client, sweep->table->name, g_steal_pointer(&cause), error))
+        if (!sg_retry(&retry, client, sweep->table->name, g_steal_pointer(&cause), error))
             return FALSE;
     }
     return TRUE;
 }
 
-/* Hands in the page's results. FALSE once another sweep has failed. */
-static gboolean report(Sweep *sweep)
+static gboolean sweep_page(Sweep *sweep, const SgPage *page, GError **error)
 {
-    Shared *shared = sweep->shared;
     SgPurge *purge = sweep->purge;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&shared->lock);
-    GHashTableIter each;
-    gpointer id;
 
-    g_hash_table_iter_init(&each, sweep->seen);
-    while (purge->seen && g_hash_table_iter_next(&each, &id, NULL))
-        g_hash_table_add(purge->seen, id);
-    g_hash_table_remove_all(sweep->seen);
+    g_array_set_size(sweep->doomed, 0);
+    for (guint i = 0; i < page->n_rows; i++) {
+        if (is_doomed(sweep, &page->rows[i]))
+            g_array_append_val(sweep->doomed, page->rows[i]);
+    }
+    if (sweep->doomed->len && !purge->dry_run) {
+        gboolean deleted = delete_doomed(sweep, sg_hand_yield(sweep->hand), error);
+
+        sg_hand_resume(sweep->hand);
+        if (!deleted)
+            return FALSE;
+    }
     purge->rows += sweep->doomed->len;
-    purge->progress(purge->progress_data, purge->rows, (double)shared->swept / shared->n_ranges);
-    return !shared->error;
+    purge->progress(purge->progress_data, purge->rows,
+                    (double)sweep->shared->swept / sweep->shared->n_ranges);
+    return TRUE;
 }
 
 static gboolean sweep_range(Sweep *sweep, GError **error)
@@ -110,21 +106,12 @@ static gboolean sweep_range(Sweep *sweep, GError **error)
                                  : (SgSlice)SG_SLICE("KeyOnlyFilter()"),
         .skip_block_cache = TRUE,
     };
-    g_autoptr(SgCursor) cursor = sg_cursor_new(sweep->client, sweep->table->name, &scan);
+    g_autoptr(SgCursor) cursor = sg_cursor_new(NULL, sweep->table->name, &scan);
 
     while (!sg_cursor_done(cursor)) {
-        g_autoptr(SgPage) page = sg_cursor_next(cursor, error);
+        g_autoptr(SgPage) page = sg_hand_next_page(sweep->hand, cursor, error);
 
-        if (!page)
-            return FALSE;
-        g_array_set_size(sweep->doomed, 0);
-        for (guint i = 0; i < page->n_rows; i++) {
-            if (is_doomed(sweep, &page->rows[i]))
-                g_array_append_val(sweep->doomed, page->rows[i]);
-        }
-        if (sweep->doomed->len && !purge->dry_run && !delete_doomed(sweep, error))
-            return FALSE;
-        if (!report(sweep))
+        if (!page || !sweep_page(sweep, page, error))
             return FALSE;
     }
     return TRUE;
@@ -177,40 +164,31 @@ static gboolean sweep_bucket(Sweep *sweep, guint bucket, GError **error)
     return !bucket_is_wanted(sweep, bucket) || sweep_range(sweep, error);
 }
 
-static gpointer work(gpointer data)
+static gboolean sweep_ranges(SgHand *hand, gpointer data, GError **error)
 {
     Shared *shared = data;
-    g_autoptr(SgClient) client = sg_client_new(shared->config, -1);
     g_autoptr(GString) start = g_string_new(NULL);
     g_autoptr(GString) stop = g_string_new(NULL);
     g_autoptr(GString) device = g_string_new(NULL);
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) doomed = g_array_new(FALSE, FALSE, sizeof(SgRow));
-    Sweep sweep = { shared, shared->purge, shared->table, client, start,
-                    stop,   NULL,          device,        seen,   doomed };
+    Sweep sweep = { shared, shared->purge, shared->table,    hand,
+                    start,  stop,          .device = device, .doomed = doomed };
 
-    g_mutex_lock(&shared->lock);
-    while (!shared->error && shared->taken < shared->n_ranges) {
-        g_autoptr(GError) failure = NULL;
+    for (; shared->taken < shared->n_ranges; shared->swept++) {
         guint range = shared->taken++;
 
-        g_mutex_unlock(&shared->lock);
-        gboolean swept = shared->ids ? sweep_device(&sweep, shared->ids[range], &failure)
-                                     : sweep_bucket(&sweep, range, &failure);
-        g_mutex_lock(&shared->lock);
-        shared->swept += swept;
-        if (!shared->error)
-            shared->error = g_steal_pointer(&failure);
+        if (!(shared->ids ? sweep_device(&sweep, shared->ids[range], error)
+                          : sweep_bucket(&sweep, range, error)))
+            return FALSE;
     }
-    g_mutex_unlock(&shared->lock);
-    return NULL;
+    return TRUE;
 }
 
 gboolean sg_purge_table(SgPurge *purge, const SgHbaseConfig *config, const SgTableInfo *table,
                         GError **error)
 {
-    Shared shared = { purge, config, table, .n_ranges = sg_table_buckets(table) };
-    GThread *threads[SWEEPS];
+    Shared shared = { purge, table, .n_ranges = sg_table_buckets(table) };
+    g_autofree const char **ids = NULL;
 
     /* No key is older, and a scan that stopped at its own start would be an error. */
     if (purge->before_ms <= SG_KEY_MIN_MS)
@@ -218,16 +196,7 @@ gboolean sg_purge_table(SgPurge *purge, const SgHbaseConfig *config, const SgTab
     /* In a device-first table, each device's old rows are one range. */
     if (purge->devices && table->kind == SG_READINGS_TABLE &&
         table->keys.layout == SG_LAYOUT_DEVICE_FIRST)
-        shared.ids =
+        shared.ids = ids =
             (const char **)g_hash_table_get_keys_as_array(purge->devices, &shared.n_ranges);
-    g_mutex_init(&shared.lock);
-    for (guint i = 0; i < SWEEPS; i++)
-        threads[i] = g_thread_new("purge", work, &shared);
-    for (guint i = 0; i < SWEEPS; i++)
-        g_thread_join(threads[i]);
-    g_mutex_clear(&shared.lock);
-    g_free((gpointer)shared.ids);
-    if (shared.error)
-        g_propagate_error(error, shared.error);
-    return !shared.error;
+    return sg_crew_run(config, sweep_ranges, &shared, error);
 }
