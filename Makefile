@@ -76,8 +76,10 @@ check: $(UNIT_TESTS)
 $(B)/fuzz_%: $(B)/obj/tests/fuzz/fuzz_%.o $(B)/libsupport.a $(B)/libsaltgate.a
 	$(LINK) -fsanitize=fuzzer $(shell $(PKG_CONFIG) --libs check) $(SG_LDLIBS) $(LDLIBS)
 
+# clang 14 calls a g_autoptr variable unused when its clean-up is its only use.
 fuzz:
-	$(MAKE) B=build-fuzz CC=clang SANITIZE=fuzzer-no-link,address,undefined $(FUZZERS)
+	$(MAKE) B=build-fuzz CC=clang CFLAGS='$(CFLAGS) -Wno-unused-variable' \
+		SANITIZE=fuzzer-no-link,address,undefined $(FUZZERS)
 
 compile-flags:
 	@printf '%s\n' $(SG_CPPFLAGS) $(SG_CFLAGS)
