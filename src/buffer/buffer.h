@@ -34,9 +34,9 @@ typedef struct {
     SgCounts readings;
     SgCounts states;
     guint64 spool_bytes;
-    gint64 waited_ms;      /* how long the oldest queued reading has waited; 0 if none */
-    gint64 last_drop_ms;   /* boot time of the latest drop; 0 if none */
-    gint64 last_reject_ms; /* likewise */
+    gint64 waited_ms;       /* how long the oldest queued reading has waited; 0 if none */
+    gint64 last_drop_ms;    /* boot time of the latest drop; 0 if none */
+    gint64 rejecting_to_ms; /* of the latest rejection, or of that device's next poll */
     gboolean clock_is_set;
     gboolean unreadable;    /* the backlog is, for the disk's problem */
     char disk_problem[256]; /* cause and cure while the spool is unwritable, else empty */

@@ -311,7 +311,7 @@ void sg_queue_settle(SgQueue *queue, SgBatch *batch, const SgNow *now)
         if (verdict == SG_VERDICT_STORED)
             sg_queue_counts(queue, which)->stored++;
         else if (verdict == SG_VERDICT_EXPIRED)
-            sg_queue_count_rejected(queue, which, reason);
+            sg_queue_count_rejected(queue, &batch->rows[i], reason);
         finish(queue, loan);
     }
     parcel_empty(parcel);

@@ -36,8 +36,9 @@ void sg_queue_count_dropped(SgQueue *queue, guint which, guint64 rows, SgLoss lo
         queue->losses[which].loss = loss;
 }
 
-void sg_queue_count_rejected(SgQueue *queue, guint which, const char *reason)
+void sg_queue_count_rejected(SgQueue *queue, const SgReading *reading, const char *reason)
 {
+    guint which = sg_count_of(reading);
     SgBufferStatus *status = &queue->ledger.status;
 
     sg_queue_counts(queue, which)->rejected++;
@@ -45,7 +46,9 @@ void sg_queue_count_rejected(SgQueue *queue, guint which, const char *reason)
                    which == SG_STATES ? "state row" : "reading", reason);
     if (which == SG_READINGS) {
         g_strlcpy(status->reject_cause, reason, sizeof status->reject_cause);
-        status->last_reject_ms = queue->now.boot_ms;
+        gint64 next_ms = queue->now.boot_ms + MIN(reading->schema->interval_ms, SG_HOUR_MS);
+
+        status->rejecting_to_ms = MAX(status->rejecting_to_ms, next_ms);
     }
 }
 

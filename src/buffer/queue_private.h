@@ -122,7 +122,7 @@ void sg_outlet_clear(SgOutlet *outlet);
 SgCounts *sg_queue_counts(SgQueue *queue, guint which);
 
 void sg_queue_count_dropped(SgQueue *queue, guint which, guint64 rows, SgLoss loss);
-void sg_queue_count_rejected(SgQueue *queue, guint which, const char *reason);
+void sg_queue_count_rejected(SgQueue *queue, const SgReading *reading, const char *reason);
 
 /* Counts what the lanes have lost since the last call. */
 void sg_queue_count_lost(SgQueue *queue, SgLoss loss);

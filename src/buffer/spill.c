@@ -178,7 +178,7 @@ void sg_queue_set_aside(SgQueue *queue, const SgSpoolRecord *const *records, gui
     const SgAge age = { 0, queue->now.boot_ms };
 
     for (guint i = 0; i < n; i++)
-        sg_queue_count_rejected(queue, sg_count_of(&records[i]->reading), reason);
+        sg_queue_count_rejected(queue, &records[i]->reading, reason);
     for (guint done = 0, tried; done < n; done += tried) {
         tried = n - done;
         if (sg_spool_append(&queue->spool, SG_LANE_ASIDE, records + done, &tried, reason, age) ==

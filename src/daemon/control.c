@@ -145,7 +145,15 @@ static gboolean answer_flusher(SgControl *control, const Flusher *flusher)
 
     if (!sg_gateway_flush_ended(control->gateway, &flusher->flush, &error))
         return !sg_server_has_client(control->socket, flusher->ticket);
-    g_autoptr(GBytes) reply = verdict("flushed: all that was read is in HBase", NULL, error);
+    const SgCounts *before = &flusher->flush.readings;
+    g_autoptr(GString) message = g_string_new("flushed: all that was read is in HBase");
+
+    if (before->dropped + before->rejected > 0)
+        g_string_append_printf(message,
+                               ", but for %" G_GUINT64_FORMAT " dropped and %" G_GUINT64_FORMAT
+                               " rejected earlier",
+                               before->dropped, before->rejected);
+    g_autoptr(GBytes) reply = verdict(message->str, NULL, error);
 
     forget_reports(control);
     sg_server_reply(control->socket, flusher->ticket, reply);

@@ -172,6 +172,7 @@ char *sg_gateway_reload(SgGateway *gateway, GStrv *restart_keys, GError **error)
     char *summary = NULL;
 
     if (switch_to(gateway, loaded, error)) {
+        sg_writer_review_claims(gateway->writer);
         summary = describe_change(before, loaded);
         *restart_keys = sg_config_restart_keys(gateway->started, loaded);
     } else {

@@ -76,7 +76,7 @@ static void judge_loss(SgSnapshot *snapshot)
     /* A full spool drops a segment at a time: the loss lasts for as long as the outage does. */
     if (buffer->last_drop_ms && buffer->last_drop_ms > MIN(recent_ms, snapshot->writing_ms))
         complain(snapshot, SG_HEALTH_FAILING, "readings are being dropped: %s", buffer->drop_cause);
-    if (buffer->last_reject_ms && buffer->last_reject_ms > recent_ms)
+    if (buffer->rejecting_to_ms && buffer->rejecting_to_ms > recent_ms)
         complain(snapshot, SG_HEALTH_FAILING, "readings are being rejected: %s",
                  buffer->reject_cause);
 }

@@ -3,6 +3,7 @@
 #include "core/backoff.h"
 #include "hbase/call.h"
 #include "hbase/ledger.h"
+#include "hbase/notes.h"
 #include "hbase/worker.h"
 
 #define RENEW_MS (SG_LEASE_MS / 4)
@@ -13,12 +14,16 @@
 #define RELEASE_WAIT_MS SG_SECOND_MS
 #define GREETING_MS SG_SECOND_MS
 #define BIDS_AT_ONCE 1000
+/* For a device that is not polled, whose messages may be minutes apart. */
+#define SILENCE_MS (15 * SG_MINUTE_MS)
+#define NAMES_FILE "names-used"
 
 typedef struct {
     char *id;
     char *rival;         /* the gateway that holds it, or NULL */
     gint64 decided_ms;   /* 0: never */
     gint64 wanted_to_ms; /* its readings have stopped once this has passed */
+    gint64 ghost_to_ms;  /* a rival with a former name of ours is alive if it outlasts this */
 } Claim;
 
 struct SgClaims {
@@ -26,6 +31,8 @@ struct SgClaims {
     SgWorker *worker;
     SgClient *client;
     SgLedger *ledger;
+    const char *name;
+    char *names_path;
     gboolean open, reported;
     guint greetings;
 
@@ -51,10 +58,17 @@ static gboolean is_decided(const Claim *claim, gint64 now_ms)
     return claim->decided_ms && now_ms - claim->decided_ms < TRUSTED_MS;
 }
 
+/* A crash left the claim behind, unless the spool is a copy of one that is still in use. */
+static gboolean is_haunted(const Claim *claim)
+{
+    return claim->rival && claim->decided_ms <= claim->ghost_to_ms;
+}
+
 static SgBid bid_for(const SgClaims *claims, const Claim *claim, gint64 now_ms)
 {
     return (SgBid){ claim->id, .held = !claim->rival && is_decided(claim, now_ms),
-                    .patient = claim->rival && now_ms - claims->resumed_ms < 2 * RENEW_MS };
+                    .patient = claim->rival && !is_haunted(claim) &&
+                               now_ms - claims->resumed_ms < 2 * RENEW_MS };
 }
 
 /* The bids for the ids in use that are undecided, or for all of them. Forgets the others in time.
@@ -74,7 +88,7 @@ static GArray *collect_bids(SgClaims *claims, gboolean all, gint64 now_ms)
         if (now_ms - claim->wanted_to_ms > SG_HOUR_MS)
             g_hash_table_iter_remove(&iter);
         else if (sg_worker_is_stopping(claims->worker) ||
-                 (wanted && (all || !is_decided(claim, now_ms))))
+                 (wanted && (all || is_haunted(claim) || !is_decided(claim, now_ms))))
             g_array_append_val(bids, bid);
     }
     return bids;
@@ -87,6 +101,10 @@ static void record(SgClaims *claims, SgBid *bids, guint n_bids, gint64 asked_ms)
     for (SgBid *bid = bids; bid < bids + n_bids; bid++) {
         Claim *claim = g_hash_table_lookup(claims->by_id, bid->id);
 
+        if (bid->rival && g_strcmp0(bid->rival, claim->rival) != 0)
+            claim->ghost_to_ms = sg_notes_have(claims->names_path, bid->rival)
+                                     ? sg_clock_boot_ms() + SG_LEASE_MS
+                                     : 0;
         g_free(claim->rival);
         claim->rival = g_steal_pointer(&bid->rival);
         claim->decided_ms = asked_ms;
@@ -176,6 +194,7 @@ static void run(void *data)
     SgBackoff backoff = { SG_SECOND_MS, RENEW_MS };
     gint64 renew_ms = 0;
 
+    sg_notes_add(claims->names_path, claims->name);
     while (!sg_worker_is_stopping(claims->worker)) {
         gint64 now_ms = sg_clock_boot_ms();
         gboolean renew = now_ms >= renew_ms;
@@ -194,8 +213,8 @@ static void run(void *data)
     sg_ledger_release(claims->ledger, (SgBid *)bids->data, bids->len, NULL);
 }
 
-SgClaims *sg_claims_start(const SgHbaseConfig *config, const char *gateway, SgWatchdog *watchdog,
-                          GError **error)
+SgClaims *sg_claims_start(const SgHbaseConfig *config, const SgGatewayConfig *gateway,
+                          SgWatchdog *watchdog, GError **error)
 {
     SgWorker *worker = sg_worker_new("claims", config, watchdog, error);
 
@@ -206,7 +225,9 @@ SgClaims *sg_claims_start(const SgHbaseConfig *config, const char *gateway, SgWa
     *claims =
         (SgClaims){ config, worker, sg_worker_new_client(worker),
                     .by_id = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, claim_free) };
-    claims->ledger = sg_ledger_new(claims->client, gateway);
+    claims->ledger = sg_ledger_new(claims->client, gateway->name);
+    claims->name = gateway->name;
+    claims->names_path = g_build_filename(gateway->spool_dir, NAMES_FILE, NULL);
     g_mutex_init(&claims->lock);
     g_cond_init(&claims->decided);
     if (!sg_worker_start(worker, run, claims, error))
@@ -223,10 +244,23 @@ void sg_claims_stop(SgClaims *claims)
     sg_ledger_free(claims->ledger);
     sg_client_free(claims->client);
     sg_worker_free(claims->worker);
+    g_free(claims->names_path);
     g_hash_table_unref(claims->by_id);
     g_cond_clear(&claims->decided);
     g_mutex_clear(&claims->lock);
     g_free(claims);
+}
+
+void sg_claims_review(SgClaims *claims)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&claims->lock);
+    gint64 soon_ms = sg_clock_boot_ms() + RENEW_MS;
+    GHashTableIter iter;
+    Claim *claim;
+
+    g_hash_table_iter_init(&iter, claims->by_id);
+    while (g_hash_table_iter_next(&iter, NULL, (gpointer *)&claim))
+        claim->wanted_to_ms = MIN(claim->wanted_to_ms, soon_ms);
 }
 
 void sg_claims_resume(SgClaims *claims)
@@ -248,7 +282,8 @@ static Claim *want(SgClaims *claims, const SgSchema *schema, gint64 now_ms)
         claim->id = g_strdup(schema->device);
         g_hash_table_insert(claims->by_id, claim->id, claim);
     }
-    claim->wanted_to_ms = now_ms + RENEW_MS + schema->interval_ms;
+    claim->wanted_to_ms =
+        now_ms + RENEW_MS + (schema->interval_ms ? schema->interval_ms : SILENCE_MS);
     return claim;
 }
 
@@ -268,12 +303,30 @@ static gint64 want_all(SgClaims *claims, const SgBatch *batch, gint64 now_ms, gb
     return claims->unavailable ? 0 : wait_ms;
 }
 
+static gboolean check_for_ghosts(SgClaims *claims, const SgBatch *batch, gint64 now_ms,
+                                 GError **error)
+{
+    for (guint i = 0; i < batch->n_rows; i++) {
+        const Claim *claim = want(claims, batch->rows[i].schema, now_ms);
+
+        if (is_haunted(claim) && is_decided(claim, now_ms)) {
+            g_set_error(error, SG_HBASE_ERROR, SG_HBASE_ERROR_TABLE,
+                        "device ids are still claimed under \"%s\", a former name of this gateway; "
+                        "that lapses within a minute, and a fixed \"name\" avoids the wait",
+                        claim->rival);
+            return FALSE;
+        }
+    }
+    return TRUE;
+}
+
 static void set_aside(SgClaims *claims, SgBatch *batch, gint64 now_ms, GString *reason)
 {
     for (guint i = 0; i < batch->n_rows; i++) {
         const Claim *claim = want(claims, batch->rows[i].schema, now_ms);
 
-        if (!claim->rival || now_ms - MAX(claim->decided_ms, claims->resumed_ms) > SG_LEASE_MS)
+        if (!claim->rival || is_haunted(claim) ||
+            now_ms - MAX(claim->decided_ms, claims->resumed_ms) > SG_LEASE_MS)
             continue;
         batch->verdicts[i] = SG_VERDICT_SET_ASIDE;
         if (reason->len == 0)
@@ -284,7 +337,7 @@ static void set_aside(SgClaims *claims, SgBatch *batch, gint64 now_ms, GString *
     }
 }
 
-void sg_claims_screen(SgClaims *claims, SgBatch *batch, GString *reason)
+gboolean sg_claims_screen(SgClaims *claims, SgBatch *batch, GString *reason, GError **error)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&claims->lock);
     gint64 now_ms = sg_clock_boot_ms();
@@ -297,6 +350,9 @@ void sg_claims_screen(SgClaims *claims, SgBatch *batch, GString *reason)
     for (; wait_ms; wait_ms = want_all(claims, batch, now_ms, &contested))
         if (!g_cond_wait_until(&claims->decided, &claims->lock, end_us))
             claims->unavailable = TRUE;
+    if (contested && !check_for_ghosts(claims, batch, now_ms, error))
+        return FALSE;
     if (contested)
         set_aside(claims, batch, now_ms, reason);
+    return TRUE;
 }

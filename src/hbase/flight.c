@@ -229,8 +229,11 @@ gboolean sg_flights_launch(SgFlights *flights, SgBatch *batch, GError **error)
     SgPuts puts = sg_target_puts(route->target, batch, flight->reason);
 
     flight->batch = batch;
-    if (route->claims)
-        sg_claims_screen(route->claims, batch, flight->reason);
+    if (route->claims && !sg_claims_screen(route->claims, batch, flight->reason, error)) {
+        sg_client_hang_up(route->client);
+        settle_all(flights);
+        return FALSE;
+    }
     flight->sent_us = g_get_monotonic_time();
     return sg_puts_send(route->client, &puts, &flight->requests, error) || recover(flights, error);
 }

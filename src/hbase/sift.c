@@ -100,8 +100,11 @@ static gboolean find_witness(Sift *sift, const SgBatch *batch)
 
     for (guint i = 0; outcome == REFUSED && i < MIN(WITNESS_TRIES, batch->n_rows); i++) {
         SgBatch row = part_of(batch, g_random_int_range(0, (gint32)batch->n_rows), 1);
+        /* It is sent again in its turn, lest an earlier row with its key overwrite it. */
+        SgVerdict verdict = *row.verdicts;
 
-        if (*row.verdicts == SG_VERDICT_RETRY)
+        row.verdicts = &verdict;
+        if (verdict == SG_VERDICT_RETRY)
             outcome = store(sift, row);
     }
     return outcome == TAKEN && sg_target_latest(sift->target);

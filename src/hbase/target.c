@@ -1,12 +1,10 @@
 #include "hbase/target.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "core/clock.h"
 #include "core/salt.h"
 #include "core/units.h"
 #include "hbase/diagnose.h"
+#include "hbase/notes.h"
 
 #define WRITTEN_FILE "tables-written"
 #define DEVICE_COLUMN "deviceid"
@@ -40,35 +38,6 @@ struct SgTarget {
     GString *latest_cells;
 };
 
-/* A note is a line of its own, with a line end before it too in case the last one was torn. */
-static char *note_text(const SgTarget *target)
-{
-    return g_strconcat("\n", target->table->name, "\n", NULL);
-}
-
-static gboolean is_noted(const SgTarget *target)
-{
-    g_autofree char *note = note_text(target);
-    g_autofree char *text = NULL;
-    gsize bytes;
-
-    return g_file_get_contents(target->written_path, &text, &bytes, NULL) &&
-           memmem(text, bytes, note, strlen(note));
-}
-
-static gboolean add_note(const SgTarget *target)
-{
-    g_autofree char *note = note_text(target);
-    int fd = open(target->written_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0640);
-
-    if (fd < 0)
-        return FALSE;
-    gboolean added = write(fd, note, strlen(note)) == (gssize)strlen(note) && fsync(fd) == 0;
-
-    close(fd);
-    return added;
-}
-
 SgTarget *sg_target_new(SgClient *client, SgTableKind kind, const char *spool_dir)
 {
     SgTarget *target = g_new0(SgTarget, 1);
@@ -76,7 +45,7 @@ SgTarget *sg_target_new(SgClient *client, SgTableKind kind, const char *spool_di
     target->client = client;
     target->table = sg_table_configured(sg_client_config(client), kind, NULL);
     target->written_path = g_build_filename(spool_dir, WRITTEN_FILE, NULL);
-    target->written = target->noted = is_noted(target);
+    target->written = target->noted = sg_notes_have(target->written_path, target->table->name);
     target->key = g_string_new(NULL);
     target->latest_cells = g_string_new(NULL);
     return target;
@@ -255,7 +224,7 @@ static void note_written(SgTarget *target)
     target->written = TRUE;
     if (target->noted || sg_clock_boot_ms() < target->note_ms)
         return;
-    target->noted = add_note(target);
+    target->noted = sg_notes_add(target->written_path, target->table->name);
     target->note_ms = sg_clock_boot_ms() + SG_MINUTE_MS;
 }
 

@@ -214,7 +214,7 @@ SgWriter *sg_writer_start(SgConfig *config, const SgGatewayConfig *gateway, SgBu
 
     writer->config = sg_config_ref(config);
     writer->buffer = buffer;
-    writer->claims = sg_claims_start(&config->hbase, gateway->name, watchdog, error);
+    writer->claims = sg_claims_start(&config->hbase, gateway, watchdog, error);
     if (writer->claims && lane_init(readings, writer, gateway->spool_dir, watchdog, error) &&
         (!states || lane_init(states, writer, gateway->spool_dir, watchdog, error)) &&
         sg_worker_start(readings->route.worker, run, readings, error) &&
@@ -243,6 +243,11 @@ void sg_writer_stop(SgWriter *writer, gint64 grace_ms)
 void sg_writer_hurry(SgWriter *writer)
 {
     each_worker(writer, sg_worker_nudge);
+}
+
+void sg_writer_review_claims(SgWriter *writer)
+{
+    sg_claims_review(writer->claims);
 }
 
 void sg_writer_status(SgWriter *writer, SgWriterStatus *status)

@@ -16,6 +16,9 @@ void sg_writer_stop(SgWriter *writer, gint64 grace_ms);
 /* Cuts a back-off short, and sends what waits. */
 void sg_writer_hurry(SgWriter *writer);
 
+/* After a reload: lets the claims of devices that have gone lapse. */
+void sg_writer_review_claims(SgWriter *writer);
+
 typedef struct {
     gboolean connected; /* the last exchange with a server worked */
     char server[280];

@@ -1,5 +1,6 @@
 """Two gateways never write under one device id."""
 
+import shutil
 import time
 
 import pytest
@@ -24,6 +25,7 @@ def test_the_second_gateway_is_set_aside_until_it_has_a_prefix(hbase, feed, shar
     health = second.site.run("health", code=None).stdout
     assert "device_prefix" in health
     assert first.site.name in health
+    assert "but for 0 dropped and 1 rejected" in second.site.run("flush").stdout
 
     second.site.stop()
     second.site.configure(gateway={"device_prefix": "b-"})
@@ -75,6 +77,24 @@ def test_a_crash_keeps_the_id_and_a_clean_stop_frees_it(feed, shared_table):
         assert fed.counts()["rejected"] == 0
 
 
+def test_a_crash_and_a_new_name_set_nothing_aside(hbase, feed, shared_table):
+    device, fed = unique("d"), feed(table=shared_table)
+    former = fed.site.name
+    fed.send(device=device)
+    fed.wait_for(stored=1)
+    fed.site.kill()
+    fed.site.configure(gateway={"name": unique("renamed")})
+    fed.start()
+    fed.send("later", device)
+    fed.wait_problem(former, "former name")
+    assert former in fed.site.run("flush", code=1).stderr
+    # As if the minute had passed.
+    hbase.deleteSingle(CLAIMS.encode(), hbase.types.TDelete(f"{shared_table} {device}".encode()))
+    fed.wait_for(queued=0, rejected=0)
+    fed.wait_healthy()
+    assert values(hbase, shared_table, device) == ["1", "later"]
+
+
 def test_the_claim_of_a_dead_gateway_lapses(hbase, feed, shared_table):
     fed, dead, alive = feed(table=shared_table), unique("d"), unique("d")
     fed.send(device=unique("d"))
@@ -114,3 +134,17 @@ def test_a_claim_is_renewed_while_its_gateway_lives_and_lapses_after_it(feed, sh
         time.sleep(1)
     holder.site.kill()
     wait_until(rival_is_stored, timeout=120, interval=1)
+
+
+@pytest.mark.long
+def test_a_former_name_lapses_unless_a_silent_original_still_bears_it(feed, shared_table):
+    pairs = [(unique("d"), feed(table=shared_table), feed(table=shared_table)) for _ in range(2)]
+    for device, original, copy in pairs:
+        original.send(device=device)
+        original.wait_for(stored=1)
+        shutil.copy(original.site.spool_dir / "names-used", copy.site.spool_dir)
+        copy.send(device=device)
+    (_, dead, heir), (_, _, clone) = pairs
+    dead.site.kill()
+    wait_until(lambda: heir.counts()["stored"] and clone.counts()["rejected"], timeout=120)
+    assert heir.counts()["rejected"] == clone.counts()["stored"] == 0

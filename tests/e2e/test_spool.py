@@ -199,6 +199,22 @@ def test_readings_flow_past_a_bad_disk(hbase, gateway, plc, proxy, cleanup, shar
     wait_until(lambda: site.status()["health"] == "ok", "health")
 
 
+def test_flush_names_a_backlog_that_cannot_be_read(gateway, plc, wire, shared_table):
+    site = gateway(polled(plc, unique("dev")), servers=wire.address, table=shared_table, buckets=10)
+    wait_count(site.start(), "queued", 5)
+    site.stop()
+    segment = next(site.start().spool_dir.glob("readings-*.seg"))
+    hidden = segment.rename(site.directory / "hidden")
+    segment.mkdir()
+    wire.restore()
+    site.wait_stored(1)
+    assert "cannot read the spool" in site.run("flush", code=1).stderr
+    segment.rmdir()
+    hidden.rename(segment)
+    wait_until(lambda: site.run("flush", code=None).returncode == 0, "a flush")
+    assert counts(site)["dropped"] == 0
+
+
 class FakeClock:
     """A wall clock for one process, by libfaketime. The other clocks stay true."""
 

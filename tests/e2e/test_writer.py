@@ -186,6 +186,22 @@ def test_only_the_row_that_hbase_never_takes_is_set_aside(hbase, feed, proxy, ba
     assert re.findall(r"[xy]{600}|good", exported) == ["x" * 600, "y" * 600]
 
 
+def test_the_later_message_wins_in_a_batch_with_a_bad_row(hbase, feed, proxy):
+    wire = proxy(hbase.port)
+    wire.cut()
+    table = create_with(hbase, {b"hbase.server.keyvalue.maxsize": b"500"})
+    fed = feed(servers=wire.address, table=table, sync_interval="1m")
+    first_ms = fed.send("x" * 600)
+    times_ms = [first_ms - 1 - i for i in range(20)]
+    for value in "early", "late":
+        for ms in times_ms:
+            fed.send(value, ms=ms)
+    fed.wait_for(acquired=41)
+    wire.restore()
+    fed.wait_for(stored=40, rejected=1)
+    assert values(hbase, table, "d1") == ["late"] * 20
+
+
 def test_a_row_once_taken_may_be_refused_later(feed, saboteur, shared_table, device):
     proxy = saboteur()
     fed = feed(servers=proxy.address, table=shared_table)

@@ -117,6 +117,18 @@ START_TEST(what_a_stop_cannot_write_is_counted)
 }
 END_TEST
 
+/* Else health would say ok between the polls of a device that loses every one. */
+START_TEST(a_rejection_lasts_until_the_next_poll)
+{
+    g_autoptr(Rig) rig = rig_new();
+
+    rig_start(rig);
+    rig_poll(rig, 1, 1);
+    rig_settle_as(rig, rig_take(rig, TRUE), SG_VERDICT_SET_ASIDE);
+    ck_assert_int_eq(rig_status(rig).rejecting_to_ms, rig->now.boot_ms + SG_SECOND_MS);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("backlog");
@@ -127,5 +139,6 @@ Suite *test_suite(void)
     tcase_add_loop_test(tcase, setting_the_clock_on_a_full_spool_drops_nothing, 0, 4);
     tcase_add_test(tcase, crashes_on_a_full_disk_keep_the_tail);
     tcase_add_test(tcase, what_a_stop_cannot_write_is_counted);
+    tcase_add_test(tcase, a_rejection_lasts_until_the_next_poll);
     return suite;
 }

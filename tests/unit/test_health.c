@@ -17,7 +17,7 @@ static const struct {
     { { .clock_is_set = TRUE, .disk_problem = "read-only" }, 0, SG_HEALTH_DEGRADED, "read-only" },
     { { .clock_is_set = TRUE }, 1000, SG_HEALTH_DEGRADED, "refused" },
     { { .clock_is_set = TRUE, .last_drop_ms = NOW_MS - 1 }, 0, SG_HEALTH_FAILING, "dropped" },
-    { { .clock_is_set = TRUE, .last_reject_ms = NOW_MS - 1 }, 0, SG_HEALTH_FAILING, "rejected" },
+    { { .clock_is_set = TRUE, .rejecting_to_ms = NOW_MS - 1 }, 0, SG_HEALTH_FAILING, "rejected" },
     { { .clock_is_set = TRUE, .last_drop_ms = NOW_MS - 60000 }, 0, SG_HEALTH_OK, "0 devices" },
     { { .clock_is_set = TRUE, .last_drop_ms = NOW_MS - 60000 },
       SG_HOUR_MS,
