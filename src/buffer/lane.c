@@ -324,8 +324,11 @@ SgScanResult sg_lane_lend_next(SgLane *lane, SgSpoolRecord *record, GString *cel
         gsize cells_bytes = cells->len;
         SgScanResult result = scan(lane, segment, &ordinal, record, cells);
 
-        if (result == SG_SCAN_FAILED)
+        if (result == SG_SCAN_FAILED) {
+            /* The file may be put right under a new descriptor only. */
+            stop_reading(lane);
             return result;
+        }
         *position = MIN(segment_end(segment),
                         result == SG_SCAN_ROW ? segment->first + ordinal : G_MAXUINT64);
         if (*position > wanted)
