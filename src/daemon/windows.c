@@ -16,6 +16,7 @@ typedef struct {
     SgSchema *schema;
     char *permission;
     gint64 start_ms;
+    gint64 gap_from_ms, gap_to_ms; /* the windows that the clock last stepped over */
     gint64 spent_ms[STATES];
     gint64 emitted_seconds;
 } Window;
@@ -150,15 +151,26 @@ static void move_share(gint64 from_ms[STATES], gint64 to_ms[STATES], gint64 part
 }
 
 /* FALSE after the clock stepped back: that window has its row, which must not be overwritten. A
- * step of more than a day corrects a false date, and counting goes on. */
+ * step of more than a day, or into windows that were stepped over, corrects a false time, and
+ * counting goes on. */
 static gboolean open_at(SgWindows *windows, Window *window, gint64 start_ms)
 {
-    if (start_ms < window->start_ms && start_ms > window->start_ms - SG_DAY_MS)
+    gint64 next_ms = window->start_ms + windows->interval_ms;
+    gboolean in_gap = start_ms >= window->gap_from_ms && start_ms < window->gap_to_ms;
+
+    if (start_ms == window->start_ms)
+        return TRUE;
+    if (start_ms < window->start_ms && start_ms > window->start_ms - SG_DAY_MS && !in_gap)
         return FALSE;
-    if (start_ms != window->start_ms) {
-        emit(windows, window);
-        *window = (Window){ window->schema, window->permission, start_ms };
+    emit(windows, window);
+    if (in_gap) {
+        window->gap_from_ms = start_ms + windows->interval_ms;
+    } else if (window->start_ms > 0 && start_ms > next_ms) {
+        window->gap_from_ms = next_ms;
+        window->gap_to_ms = start_ms;
     }
+    *window = (Window){ window->schema, window->permission, start_ms, window->gap_from_ms,
+                        window->gap_to_ms };
     return TRUE;
 }
 

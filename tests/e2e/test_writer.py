@@ -190,7 +190,7 @@ def test_the_later_message_wins_in_a_batch_with_a_bad_row(hbase, feed, proxy):
     wire = proxy(hbase.port)
     wire.cut()
     table = create_with(hbase, {b"hbase.server.keyvalue.maxsize": b"500"})
-    fed = feed(servers=wire.address, table=table, sync_interval="1m")
+    fed = feed(servers=wire.address, table=table)
     first_ms = fed.send("x" * 600)
     times_ms = [first_ms - 1 - i for i in range(20)]
     for value in "early", "late":

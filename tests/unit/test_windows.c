@@ -129,6 +129,22 @@ START_TEST(step_back_overwrites_no_earlier_window)
 }
 END_TEST
 
+START_TEST(counting_goes_on_after_a_false_step_forward_is_corrected)
+{
+    g_autoptr(SgWindows) windows = sg_windows_new(WINDOW_MS, &sink);
+
+    spend(windows, 60000, 60000, 0);
+    spend(windows, 3 * SG_HOUR_MS + 60000, 60000, 0);
+    spend(windows, 3 * SG_HOUR_MS + 360000, 60000, 0);
+    spend(windows, 240000, 0, 60000);
+    spend(windows, 660000, 60000, 0);
+    spend(windows, 960000, 60000, 0);
+    spend(windows, 660000, 0, 60000);
+    ck_assert_str_eq(rows->str, "0: 60 0 0 0\n180: 60 0 0 0\n185: 60 0 0 0\n"
+                                "10: 60 0 0 0\n15: 60 0 0 0\n");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("windows");
@@ -141,5 +157,6 @@ Suite *test_suite(void)
     tcase_add_test(tcase, damaged_or_foreign_text_is_refused);
     tcase_add_test(tcase, time_under_an_unset_clock_lands_in_its_true_windows);
     tcase_add_test(tcase, step_back_overwrites_no_earlier_window);
+    tcase_add_test(tcase, counting_goes_on_after_a_false_step_forward_is_corrected);
     return suite;
 }
