@@ -28,8 +28,9 @@ static const char *const section_docs[SG_SECTION_KINDS] = {
     "One connection or serial line, shared by all its units.",
     "One broker.",
     "A kind of device. Keys that do not apply to a device's link are ignored.",
-    "One device, whose id is NAME. It also takes every key of a profile; its points merge with the "
-    "profile's by name.",
+    ("One device, whose id is NAME. It also takes every key of a profile; its points merge with "
+     "the "
+     "profile's by name."),
     "Many devices of one kind. It also takes every key of a device and of a profile.",
 };
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
