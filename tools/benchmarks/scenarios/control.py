@@ -1,4 +1,4 @@
-"""Starting, asking, reloading and stopping a gateway whose devices have 30 points."""
+"""Starting, asking, reloading and stopping a gateway whose devices have 6 points."""
 
 import time
 
@@ -29,7 +29,7 @@ def wait_for_health(gateway: Gateway) -> None:
 def measure(lab: Lab, sheet: Sheet, site: Site) -> None:
     text = site.config()
     gateway = lab.gateway(text)
-    gateway.run("table", "create")
+    sheet.add("`table create`", time_once(gateway, "table", "create"))
     with Simulator(gateway.config):
         sheet.add("`probe`, all devices", time_command(gateway, "probe"))
         began = time.monotonic()
@@ -53,6 +53,12 @@ def measure(lab: Lab, sheet: Sheet, site: Site) -> None:
         began = time.monotonic()
         gateway.stop()
         sheet.add("Stop", f"{time.monotonic() - began:.2f} s")
+    sheet.add(
+        "`states`, all devices",
+        time_command(
+            gateway, "states", "--from=-1h", "--total", "--format=jsonl", lines=site.devices
+        ),
+    )
     lab.hbase.drop(gateway.table)
 
 
@@ -60,5 +66,5 @@ def run(lab: Lab) -> None:
     warm(lab)
     sheet = Sheet()
     for devices in SIZES:
-        measure(lab, sheet, Site(devices, points=30, units_per_link=10))
+        measure(lab, sheet, Site(devices, points=6, units_per_link=10))
     sheet.print([f"{devices:,} devices" for devices in SIZES])

@@ -1,5 +1,7 @@
 """100 gateways of 10 devices each, on one table."""
 
+import contextlib
+import resource
 import time
 from collections import defaultdict
 from decimal import Decimal
@@ -7,6 +9,7 @@ from pathlib import Path
 
 from harness import Gateway, wait_until
 from harness.simulator import Simulator, temperature
+from thriftpy2.rpc import make_client
 
 from ..backlog import warm
 from ..lab import Lab, print_table, say
@@ -14,12 +17,29 @@ from ..measure import cpu_seconds, peak_bytes, pid_of
 from ..regions import rows_by_region
 from ..site import Site
 
-GATEWAYS = 100
+GATEWAYS, CONNECTIONS_TRIED = 100, 1200
 
 
 def connections(port: int) -> int:
     """Those that are established to that port."""
     return Path("/proc/net/tcp").read_text().count(f":{port:04X} 01 ")
+
+
+def connections_served(lab: Lab) -> str:
+    """How many open connections a Thrift server of its own answers."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    server, service = lab.hbase.thrift_server(private=True), lab.hbase.types.THBaseService
+    with contextlib.ExitStack() as stack:
+        stack.callback(server.kill)
+        for served in range(CONNECTIONS_TRIED):
+            client = make_client(service, "127.0.0.1", server.port, timeout=5000)
+            stack.callback(client.close)
+            try:
+                client.getThriftServerType()
+            except TimeoutError:
+                return f"{served:,}; the next gets no answer"
+    return f"at least {CONNECTIONS_TRIED:,}"
 
 
 def start_all(lab: Lab, site: Site, table: str) -> list[Gateway]:
@@ -82,6 +102,7 @@ def run(lab: Lab) -> None:
             "Seconds missing from a device's rows": gaps,
             f"Share of each of {len(shares)} regions": f"{min(shares):.1%} to {max(shares):.1%}",
             "Connections to the Thrift server": connected,
+            "Connections that one Thrift server serves": connections_served(lab),
             "CPU of HBase; of the Thrift server": f"{cores[0]:.2f}; {cores[1]:.2f} cores",
             "CPU of all gateways": f"{sum(cores[2:]):.2f} cores",
             "Peak memory of the largest": f"{peak / 1e6:.1f} MB",
