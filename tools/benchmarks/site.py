@@ -1,11 +1,20 @@
 """A simulated site: devices of int16 temperatures, on Modbus TCP or on MQTT."""
 
 import functools
+import socket
 import math
 from dataclasses import dataclass
 
-from harness import Broker, free_port, listening
+from harness import Broker, free_port
 from harness.simulator import plant
+
+
+def _is_free(port: int) -> bool:
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError:
+        return False
+    return True
 
 
 @dataclass(frozen=True)
@@ -22,7 +31,7 @@ class Site:
         while True:
             first = free_port()
             ports = range(first, first + math.ceil(self.devices / self.units_per_link))
-            if not any(map(listening, ports)):
+            if all(map(_is_free, ports)):
                 return ports
 
     def config(self) -> str:
