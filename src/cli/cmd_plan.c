@@ -17,6 +17,12 @@
 #define FLUSH_BYTES (GIB / 8)
 #define MEMSTORE_SHARE 0.3
 
+/* HBase's defaults for hbase.regionserver.regionSplitLimit and hbase.thrift.maxWorkerThreads. */
+#define SERVER_REGIONS 1000
+#define THRIFT_CONNECTIONS 1000
+/* One stays open, and all gateways open another when a state window ends. */
+#define GATEWAY_CONNECTIONS 2
+
 typedef struct {
     const SgConfig *config;
     SgCapacity site;
@@ -101,6 +107,20 @@ static double count_regions(const Plan *plan, double disk_bytes)
     return regions;
 }
 
+/* Limits that bind only in a large cluster. */
+static void print_ceilings(const Plan *plan, double regions, double servers)
+{
+    double connections = (double)plan->gateways * GATEWAY_CONNECTIONS;
+
+    if (regions > servers * SERVER_REGIONS)
+        printf(
+            "  but       a server stops splitting at %d regions: %.0f region servers are needed\n",
+            SERVER_REGIONS, ceil(regions / SERVER_REGIONS));
+    if (connections > THRIFT_CONNECTIONS)
+        printf("  Thrift    a server answers %d connections: %.0f Thrift servers are needed\n",
+               THRIFT_CONNECTIONS, ceil(connections / THRIFT_CONNECTIONS));
+}
+
 static void print_cluster(const Plan *plan, guint used_buckets)
 {
     const SgHbaseConfig *hbase = &plan->config->hbase;
@@ -129,6 +149,7 @@ static void print_cluster(const Plan *plan, guint used_buckets)
            hbase->ttl_ms ? "in all" : "after a year", active);
     printf("  heap      %s has memstores for %.0f such regions: %.0f region server%s\n", heap,
            fitting, ceil(active / fitting), active > fitting ? "s are needed" : " is enough");
+    print_ceilings(plan, regions + state_regions, ceil(active / fitting));
 }
 
 static gboolean check_options(Plan *plan, const char *heap, int per_wildcard, GError **error)

@@ -28,6 +28,11 @@ def test_the_reference_site_and_a_fleet_of_them():
     fleet = saltgate("-c", REFERENCE_SITE, "plan", "--gateways", 100, "--heap", "4GiB").stdout
     assert "1003.3 rows a second" in fleet
     assert "memstores for 9 such regions: 2 region servers are needed" in fleet
+    assert "Thrift" not in fleet and "splitting" not in fleet
+
+    nation = saltgate("-c", REFERENCE_SITE, "plan", "--gateways", 10_000).stdout
+    assert "stops splitting at 1000 regions: 7 region servers are needed" in nation
+    assert "20 Thrift servers are needed" in nation
 
 
 @pytest.mark.parametrize("option", ["--heap=16", "--heap=1MiB", "--gateways=0", "--gateways=x"])
