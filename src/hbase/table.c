@@ -203,15 +203,19 @@ SgTableInfo *sg_table_open(SgClient *client, const SgHbaseConfig *config, SgTabl
         if (descriptor)
             return sg_table_from_descriptor(config, kind, descriptor, error);
     }
+    if (g_error_matches(cause, SG_HBASE_ERROR, SG_HBASE_ERROR_NO_METHOD))
+        return g_steal_pointer(&table);
+    sg_client_diagnose(client, table->name, &cause);
+    /* A server that was slow at first may have told the diagnosis that the table is missing. */
+    if (g_error_matches(cause, SG_HBASE_ERROR, SG_HBASE_ERROR_TABLE) &&
+        sg_admin_exists(client, table->name, &exists, NULL) && !exists)
+        g_clear_error(&cause);
     if (!cause) {
         g_set_error(error, SG_TABLE_ERROR, SG_TABLE_ERROR_MISSING,
                     "table \"%s\" does not exist; check its name, or run \"saltgate table create\"",
                     table->name);
         return NULL;
     }
-    if (g_error_matches(cause, SG_HBASE_ERROR, SG_HBASE_ERROR_NO_METHOD))
-        return g_steal_pointer(&table);
-    sg_client_diagnose(client, table->name, &cause);
     g_propagate_error(error, g_steal_pointer(&cause));
     return NULL;
 }

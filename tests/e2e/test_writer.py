@@ -126,6 +126,13 @@ def test_a_missing_table_is_created_only_until_it_is_written_to(hbase, feed):
     hbase.deleteNamespace(fed.table.partition(":")[0])
 
 
+def test_a_first_call_that_times_out_does_not_stop_table_create(hbase, gateway, saboteur):
+    slow = saboteur(first(1, lambda call: b"tableExists" in call.data, Saboteur.SILENCE))
+    site = gateway(servers=slow.address, timeout="5s")
+    site.run("table", "create")
+    assert hbase.exists(site.table)
+
+
 def test_no_table_is_created_if_forbidden_or_framed(hbase, feed):
     forbidden = feed(create_tables="no")
     forbidden.wait_problem("does not exist", "create_tables")
