@@ -1,8 +1,8 @@
 """A simulated site: devices of int16 temperatures, on Modbus TCP or on MQTT."""
 
 import functools
-import socket
 import math
+import socket
 from dataclasses import dataclass
 
 from harness import Broker, free_port
