@@ -43,7 +43,7 @@ def create_table(hbase: Thrift, regions: int) -> None:
 
 
 def measure(lab: Lab, sheet: Sheet, site: Path, regions: int) -> None:
-    directory, window_s = lab.directory / "ycsb", max(lab.options.seconds // 4, 1)
+    directory, window_s = lab.directory / "ycsb", max(lab.options.seconds * 2 // 5, 1)
     lab.cleanup.callback(tool, "down", "--dir", directory)
     address = tool("up", "--dir", directory, "--port", "free", "--heap", "4g", "--site", site)
     create_table(Thrift(address), regions)
