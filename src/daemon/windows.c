@@ -7,6 +7,7 @@
 #define STATES SG_DEVICE_WAITING
 /* Two days of the reference site under an unset clock. */
 #define NOTES_MAX 30000
+#define MERGE_MS 500
 #define SAVE_HEADER "saltgate-windows 1 %" G_GINT64_FORMAT "\n"
 #define SAVE_FOOTER "\ncrc "
 
@@ -19,9 +20,10 @@ typedef struct {
     gint64 gap_from_ms, gap_to_ms; /* the windows that the clock last stepped over */
     gint64 spent_ms[STATES];
     gint64 emitted_seconds;
+    struct Note *last_note; /* while it waits to be placed */
 } Window;
 
-typedef struct {
+typedef struct Note {
     Window *window;
     gint64 end_ms;
     gint64 spent_ms[STATES];
@@ -84,19 +86,35 @@ static gint64 total_ms(const gint64 spent_ms[STATES])
     return total;
 }
 
+static Note *take_note(SgWindows *windows)
+{
+    Note *note = g_queue_pop_head(&windows->notes);
+
+    if (note && note->window->last_note == note)
+        note->window->last_note = NULL;
+    return note;
+}
+
 void sg_windows_note(SgWindows *windows, const char *device, const char *permission, gint64 end_ms,
                      const gint64 spent_ms[STATES])
 {
-    Note *note = g_new(Note, 1);
+    Window *window = find_window(windows, device);
+    Note *note = window->last_note;
 
-    *note = (Note){ find_window(windows, device), end_ms };
-    memcpy(note->spent_ms, spent_ms, sizeof note->spent_ms);
-    g_free(note->window->permission);
-    note->window->permission = g_strdup(permission);
-    g_queue_push_tail(&windows->notes, note);
+    /* A burst of reloads makes one note. */
+    if (!note || end_ms - note->end_ms > MERGE_MS) {
+        note = window->last_note = g_new(Note, 1);
+        *note = (Note){ window };
+        g_queue_push_tail(&windows->notes, note);
+    }
+    note->end_ms = end_ms;
+    for (guint i = 0; i < STATES; i++)
+        note->spent_ms[i] += spent_ms[i];
+    g_free(window->permission);
+    window->permission = g_strdup(permission);
     /* Always room for the longest wait for a clock that is usual. */
     if (windows->notes.length > MAX(NOTES_MAX, 16 * g_hash_table_size(windows->open))) {
-        g_free(g_queue_pop_head(&windows->notes));
+        g_free(take_note(windows));
         sg_log_limited(&windows->overflow_log, SG_LOG_WARNING, NULL,
                        "the clock is still unset, and the oldest state counts are dropped; set it");
     }
@@ -197,7 +215,7 @@ void sg_windows_emit(SgWindows *windows, gint64 wall_ms, gint64 boot_ms)
     GHashTableIter iter;
     Window *window;
 
-    for (Note *note; (note = g_queue_pop_head(&windows->notes)); g_free(note))
+    for (Note *note; (note = take_note(windows)); g_free(note))
         place(windows, note, wall_ms - boot_ms);
     g_hash_table_iter_init(&iter, windows->open);
     while (g_hash_table_iter_next(&iter, NULL, (gpointer *)&window)) {

@@ -56,10 +56,13 @@ def test_a_corrected_server_address_delivers_the_backlog(hbase, gateway, modbus,
 
 
 @pytest.mark.parametrize("reloads", [150, pytest.param(1000, marks=pytest.mark.long)])
-def test_reloads_leave_memory_and_descriptors_flat(gateway, modbus, broker, reloads):
+@pytest.mark.parametrize("states", [True, False])
+def test_reloads_leave_memory_and_descriptors_flat(gateway, modbus, broker, reloads, states):
     steady, changing = (modbus({1: Unit(holding=[1] * 10)}) for _ in range(2))
 
     def text(n):
+        # A removed device's state counts are kept until its window is over, so its id recurs.
+        n = n % 20 if states else n
         return (
             f"[modbus line]\nurl = {steady.url}\n{device('same')}{device(f'd{n}')}"
             f"[modbus other{n}]\nurl = {changing.url}\n"
@@ -73,7 +76,7 @@ def test_reloads_leave_memory_and_descriptors_flat(gateway, modbus, broker, relo
         site.run("flush")
         return site.memory_kib("RssAnon"), site.descriptors()
 
-    site = gateway(text(0), state_table=None).start()
+    site = gateway(text(0), state_table=None if states else "").start()
     for n in range(1, 50 + reloads + 1):
         site.configure(text(n) + "oops\n" * (n % 7 == 3), hbase={"batch_rows": 100 + n // 10})
         assert json.loads(site.ask("reload"))["ok"] == (n % 7 != 3)

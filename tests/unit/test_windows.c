@@ -74,6 +74,17 @@ START_TEST(counts_sum_to_the_window_whatever_the_fractions)
 }
 END_TEST
 
+START_TEST(a_burst_of_notes_loses_no_time)
+{
+    g_autoptr(SgWindows) windows = sg_windows_new(WINDOW_MS, &sink);
+
+    for (gint64 end_ms = 1; end_ms <= 100000; end_ms++)
+        sg_windows_note(windows, "d", NULL, end_ms, (gint64[]){ end_ms % 2, !(end_ms % 2), 0, 0 });
+    sg_windows_emit(windows, T0 + 100000, 100000);
+    ck_assert_str_eq(rows->str, "0: 50 50 0 0\n");
+}
+END_TEST
+
 START_TEST(window_cut_by_a_restart_adds_up)
 {
     g_autoptr(SgWindows) before = sg_windows_new(WINDOW_MS, &sink);
@@ -153,6 +164,7 @@ Suite *test_suite(void)
     tcase_add_checked_fixture(tcase, set_up, tear_down);
     tcase_add_test(tcase, rows_are_cumulative_and_a_late_timer_carries_over);
     tcase_add_loop_test(tcase, counts_sum_to_the_window_whatever_the_fractions, 0, 20);
+    tcase_add_test(tcase, a_burst_of_notes_loses_no_time);
     tcase_add_test(tcase, window_cut_by_a_restart_adds_up);
     tcase_add_test(tcase, damaged_or_foreign_text_is_refused);
     tcase_add_test(tcase, time_under_an_unset_clock_lands_in_its_true_windows);
