@@ -2,24 +2,24 @@
 
 import time
 
-from harness import Gateway, row_key, wait_until
+from harness import Gateway, wait_until
 from harness.simulator import Simulator
 
-from ..backlog import fill_spool, warm
-from ..lab import Lab, print_table
+from ..backlog import fill_spool
+from ..lab import Lab, print_table, say
 from ..site import Site
 
-BACKLOG_SECONDS = 200_000
+BACKLOG_SECONDS = 100_000
 OUTAGES, OUTAGE_S = 3, 8.3
 
 
-def wait_for_row(lab: Lab, gateway: Gateway, ms: int) -> None:
-    get = lab.hbase.types.TGet(row_key("device0", ms).encode())
-    wait_until(lambda: lab.hbase.get(gateway.table.encode(), get).row, interval=0.02)
+def wait_for_row_since(lab: Lab, gateway: Gateway, second: int) -> None:
+    """Keys sort by time within a bucket."""
+    start, stop = f"00.{second * 1000}".encode(), b"00|"
+    wait_until(lambda: next(lab.hbase.scan(gateway.table, start, stop), None), interval=0.02)
 
 
 def run(lab: Lab) -> None:
-    warm(lab)
     site, wire = Site(devices=10, points=6), lab.proxy()
     gateway = lab.gateway(site.config(), servers=wire.address)
     gateway.run("table", "create")
@@ -32,9 +32,10 @@ def run(lab: Lab) -> None:
         time.sleep(OUTAGE_S)
         wire.restore()
         restored = time.time()
-        wait_for_row(lab, gateway, int(restored) * 1000)
+        wait_for_row_since(lab, gateway, int(restored))
         seconds, queued = time.time() - restored, gateway.status()["readings"]["queued"]
         results.append([outage, f"{seconds:.2f}", f"{queued:,}"])
+        say(f"outage {outage} of {OUTAGES}: {seconds:.2f} s")
     gateway.stop()
     lab.hbase.drop(gateway.table)
-    print_table(["Outage", "Seconds until the newest reading", "Rows still queued then"], results)
+    print_table(["Outage", "Seconds until a current reading", "Rows still queued then"], results)
