@@ -52,7 +52,7 @@ static void for_sections(SgLoader *loader, SgSectionKind first, SgSectionKind la
     }
 }
 
-static void load(SgDocument *document, SgConfig *config)
+static void load(SgDocument *document, SgConfig *config, const char *running_name)
 {
     g_autoptr(GHashTable) links = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) peers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -62,7 +62,9 @@ static void load(SgDocument *document, SgConfig *config)
     g_autoptr(GHashTable) profiles =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
                               (GDestroyNotify)sg_profile_unref);
-    SgLoader loader = { document, config, links, peers, profiles, used, ids, sources };
+    SgLoader loader = { document, config,   links,
+                        peers,    profiles, used,
+                        ids,      sources,  .running_name = running_name };
 
     for_sections(&loader, SG_SECTION_GATEWAY, SG_SECTION_DEVICES, check_keys);
     sg_load_settings(&loader);
@@ -71,7 +73,7 @@ static void load(SgDocument *document, SgConfig *config)
     for_sections(&loader, SG_SECTION_PROFILE, SG_SECTION_PROFILE, check_unused_profile);
 }
 
-SgConfig *sg_config_load(const char *path, GError **error)
+static SgConfig *load_file(const char *path, const char *running_name, GError **error)
 {
     g_autoptr(SgDocument) document = sg_document_read(path);
     g_autoptr(SgConfig) config = g_atomic_rc_box_new0(SgConfig);
@@ -80,9 +82,19 @@ SgConfig *sg_config_load(const char *path, GError **error)
     config->links = g_ptr_array_new_with_free_func((GDestroyNotify)sg_link_config_unref);
     config->devices = g_ptr_array_new_with_free_func((GDestroyNotify)sg_device_config_unref);
     config->devices_by_id = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    load(document, config);
+    load(document, config, running_name);
     config->warnings = sg_document_verdict(document, error);
     return config->warnings ? g_steal_pointer(&config) : NULL;
+}
+
+SgConfig *sg_config_load(const char *path, GError **error)
+{
+    return load_file(path, NULL, error);
+}
+
+SgConfig *sg_config_reload(const SgConfig *running, GError **error)
+{
+    return load_file(running->path, running->gateway.name, error);
 }
 
 char *sg_config_find_socket(const char *path, GError **error)

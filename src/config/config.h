@@ -156,6 +156,11 @@ typedef struct {
 /* Reads @path and its includes; touches no device or server. SG_ERROR_CONFIG lists every problem,
  * one "file:line: cause and cure" a line. A file with only [hbase] is valid. */
 SgConfig *sg_config_load(const char *path, GError **error);
+
+/* Reads the file of @running again. A new gateway name waits for a restart, so MQTT links keep the
+ * session that they have under the old one. */
+SgConfig *sg_config_reload(const SgConfig *running, GError **error);
+
 SgConfig *sg_config_ref(SgConfig *config);
 void sg_config_unref(SgConfig *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgConfig, sg_config_unref)

@@ -95,7 +95,8 @@ void sg_load_link(SgLoader *loader, const SgSection *section)
     g_ptr_array_add(loader->config->links, link);
     sg_keys_fill(section->kind, section, NULL, link);
     if (mqtt)
-        finish_mqtt(loader->config->gateway.name, section, link);
+        finish_mqtt(loader->running_name ? loader->running_name : loader->config->gateway.name,
+                    section, link);
     else
         finish_modbus(loader, section, link);
 

@@ -22,6 +22,7 @@ typedef struct {
     guint n_points;
     guint n_columns;
     gboolean past_limit;
+    const char *running_name; /* of the gateway that reloads, or NULL */
 } SgLoader;
 
 void sg_load_settings(SgLoader *loader);

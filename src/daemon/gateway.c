@@ -164,7 +164,7 @@ static gboolean switch_to(SgGateway *gateway, SgConfig *config, GError **error)
 
 char *sg_gateway_reload(SgGateway *gateway, GStrv *restart_keys, GError **error)
 {
-    g_autoptr(SgConfig) loaded = sg_config_load(gateway->started->path, error);
+    g_autoptr(SgConfig) loaded = sg_config_reload(gateway->started, error);
 
     if (!loaded)
         return NULL;

@@ -306,6 +306,21 @@ START_TEST(state_times_that_cannot_collide_are_taken)
 }
 END_TEST
 
+START_TEST(a_reload_under_a_new_name_keeps_the_mqtt_session)
+{
+    g_autofree char *path =
+        test_file("site.conf", "[gateway]\nname = old\n[mqtt m]\nurl = mqtt://localhost\n");
+    g_autoptr(SgConfig) running = sg_config_load(path, NULL);
+
+    g_free(test_file("site.conf", "[gateway]\nname = new\n[mqtt m]\nurl = mqtt://localhost\n"));
+    g_autoptr(SgConfig) loaded = sg_config_reload(running, NULL);
+    g_auto(GStrv) keys = sg_config_restart_keys(running, loaded);
+
+    ck_assert(sg_link_config_equal(running->links->pdata[0], loaded->links->pdata[0]));
+    ck_assert_str_eq(keys[0], "[gateway] name");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("config");
@@ -326,5 +341,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, doubtful_registers_are_warned_of);
     tcase_add_test(tests, devices_that_would_store_the_same_values_are_warned_of);
     tcase_add_test(tests, state_times_that_cannot_collide_are_taken);
+    tcase_add_test(tests, a_reload_under_a_new_name_keeps_the_mqtt_session);
     return suite;
 }
