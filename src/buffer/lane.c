@@ -420,11 +420,6 @@ gboolean sg_lane_is_empty(const SgLane *lane)
     return sg_lane_cursor(lane) >= lane->end;
 }
 
-gboolean sg_lane_has_free_row(const SgLane *lane)
-{
-    return sg_ranges_gap(lane->taken, 0, NULL) < lane->end;
-}
-
 SgLaneMarks sg_lane_marks(const SgLane *lane)
 {
     if (lane->segments->len == 0)

@@ -94,7 +94,6 @@ gboolean sg_lane_evict(SgLane *lane);
 /* The first position that is not settled. */
 guint64 sg_lane_cursor(const SgLane *lane);
 gboolean sg_lane_is_empty(const SgLane *lane);
-gboolean sg_lane_has_free_row(const SgLane *lane);
 SgLaneMarks sg_lane_marks(const SgLane *lane);
 
 /* No later than that of the oldest row. The lane must not be empty. */
