@@ -17,10 +17,8 @@ static gboolean parse_spelling(const char *date_order, const char *decimal, SgSp
             SG_DATES_DAY_FIRST + sg_words_choose(date_order, orders, "order", &cause);
     if (cause)
         return sg_fail(error, SG_ERROR_USAGE, "--date-order: %s", cause->message);
-    if (decimal) {
+    if (decimal)
         spelling->decimal_mark = sg_words_choose(decimal, marks, "mark", &cause) ? ',' : '.';
-        spelling->grouping = TRUE;
-    }
     return !cause || sg_fail(error, SG_ERROR_USAGE, "--decimal: %s", cause->message);
 }
 

@@ -45,20 +45,20 @@ static gboolean read_any_format(SgLoadReader *reader, GError **error)
 typedef struct {
     SgLoadReader *reader;
     SgLookFor wanted;
+    gboolean found;
 } Search;
 
 /* Ends the search, by an error, once it has found what it is for. */
 static gboolean search_row(gpointer data, const SgStoreRow *row, GError **error)
 {
-    const Search *search = data;
+    Search *search = data;
     const SgSpelling *spelling = &search->reader->spelling;
-    const gboolean known[] = {
-        [SG_LOOK_FOR_DATE_ORDER] = spelling->date_order != SG_DATES_UNKNOWN,
-        [SG_LOOK_FOR_DECIMAL_MARK] = spelling->decimal_mark != 0,
-        [SG_LOOK_FOR_GROUPING] = spelling->grouping,
-    };
 
-    return !known[search->wanted] || sg_fail(error, SG_ERROR_CANCELLED, "the spelling is known");
+    if (search->wanted == SG_LOOK_FOR_DATE_ORDER)
+        search->found = spelling->date_order != SG_DATES_UNKNOWN;
+    else if (search->wanted == SG_LOOK_FOR_USUAL_MARK)
+        search->found = sg_spelling_has_usual_mark(spelling);
+    return !search->found || sg_fail(error, SG_ERROR_CANCELLED, "the spelling is known");
 }
 
 static void ignore(gpointer data, guint64 line, const char *text)
@@ -73,15 +73,19 @@ static void look_ahead(SgLoadReader *reader, SgLookFor wanted)
     const SgLoadHandlers handlers = { search_row, ignore, ignore, &search };
     off_t resume = lseek(input->fd, 0, SEEK_CUR);
 
-    if (input->start < 0 || lseek(input->fd, input->start, SEEK_SET) < 0)
+    if (input->start < 0 || lseek(input->fd, input->start, SEEK_SET) < 0) {
+        reader->spelling.marks.is_complete = TRUE;
         return;
+    }
 
     g_autoptr(SgLoadReader) second = search.reader = sg_load_reader_new(
         sg_lines_new(input->fd, reader->format->encoding, NULL), reader->format, &handlers);
 
     second->spelling = reader->spelling;
     read_any_format(second, NULL);
-    reader->spelling = second->spelling;
+    reader->spelling.date_order = second->spelling.date_order;
+    reader->spelling.marks = second->spelling.marks;
+    reader->spelling.marks.is_complete |= !search.found;
     lseek(input->fd, resume, SEEK_SET);
 }
 

@@ -13,7 +13,6 @@
 typedef struct {
     SgLoadReader *reader;
     SgCsv *csv;
-    char usual_mark; /* for decimals, by the delimiter; 0 if that says nothing */
     SgHeader *header;
 } CsvFile;
 
@@ -36,7 +35,7 @@ static void try_delimiters(CsvFile *file, const SgLine *line)
             continue;
         sg_csv_free(file->csv);
         file->csv = g_steal_pointer(&csv);
-        file->usual_mark = (char)(*delimiter == ',' ? '.' : *delimiter == ';' ? ',' : 0);
+        file->reader->spelling.delimiter = *delimiter;
     }
 }
 
@@ -114,9 +113,8 @@ static gboolean add_value(CsvFile *file, SgHeaderColumn *column, const char *tex
 
     if (plain != text) {
         cell.is_text = sg_text_is_number(plain, cell.value.bytes) && !sg_csv_is_long_number(plain);
-    } else if (!sg_load_reader_number(reader, file->usual_mark,
-                                      plain_number(reader, column, text, bytes), &is_number,
-                                      error)) {
+    } else if (!sg_load_reader_number(reader, plain_number(reader, column, text, bytes),
+                                      column->had_number, &is_number, error)) {
         return FALSE;
     } else if (is_number) {
         column->had_number = TRUE;

@@ -167,27 +167,35 @@ static gboolean refuse_ambiguous(const SgLoadReader *reader, const char *text, c
                    reader->line, text, cause);
 }
 
-gboolean sg_load_reader_number(SgLoadReader *reader, char usual_mark, const char *text,
+gboolean sg_load_reader_number(SgLoadReader *reader, const char *text, gboolean expected,
                                gboolean *is_number, GError **error)
 {
-    SgSpellingResult result =
-        sg_spelling_read_number(&reader->spelling, usual_mark, text, reader->scratch);
+    static const char *const causes[] = {
+        [SG_SPELLING_AMBIGUOUS] =
+            "its mark may stand before decimals or between thousands; say which "
+            "mark is the decimal one, with --decimal point or --decimal comma",
+        [SG_SPELLING_LIST] =
+            "in a file with commas it may be a number or a list; give --decimal comma "
+            "to store it as a number, or --decimal point to store it as text",
+        [SG_SPELLING_ADDRESS] =
+            "it may be a number or an IP address; give --decimal comma to store it as a "
+            "number, or write an apostrophe in front of each address",
+        [SG_SPELLING_CONTRADICTS] =
+            "its decimal mark is not that of earlier lines, so numbers such as 1.234 "
+            "or 1,234 in those may have been stored wrongly; load the file again "
+            "with --overwrite, and --decimal point or --decimal comma",
+    };
+    SgSpelling *spelling = &reader->spelling;
+    SgSpellingResult result = sg_spelling_read_number(spelling, text, expected, reader->scratch);
 
-    if (result == SG_SPELLING_USUAL && reader->look_ahead && !reader->looked_for_mark) {
-        reader->looked_for_mark = TRUE;
-        reader->look_ahead(reader, SG_LOOK_FOR_DECIMAL_MARK);
-        result = sg_spelling_read_number(&reader->spelling, usual_mark, text, reader->scratch);
+    for (SgLookFor wanted = SG_LOOK_FOR_USUAL_MARK;
+         result == SG_SPELLING_SEARCH && reader->look_ahead; wanted = SG_LOOK_FOR_ALL_MARKS) {
+        reader->look_ahead(reader, wanted);
+        result = sg_spelling_read_number(spelling, text, expected, reader->scratch);
     }
-    if (result == SG_SPELLING_AMBIGUOUS && reader->look_ahead) {
-        reader->look_ahead(reader, SG_LOOK_FOR_GROUPING);
-        result = sg_spelling_read_number(&reader->spelling, usual_mark, text, reader->scratch);
-    }
-    *is_number = result == SG_SPELLING_READ || result == SG_SPELLING_USUAL;
-    return result != SG_SPELLING_AMBIGUOUS || !reader->look_ahead ||
-           refuse_ambiguous(reader, text,
-                            "its mark may stand before decimals or between thousands; say which "
-                            "mark is the decimal one, with --decimal point or --decimal comma",
-                            error);
+    *is_number = result == SG_SPELLING_READ || result == SG_SPELLING_SEARCH;
+    return *is_number || result == SG_SPELLING_OTHER || !reader->look_ahead ||
+           refuse_ambiguous(reader, text, causes[result], error);
 }
 
 /* When the clocks go back, a local time occurs twice. The device's line before tells which is

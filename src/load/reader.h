@@ -6,7 +6,7 @@
 
 typedef struct SgLoadReader SgLoadReader;
 
-typedef enum { SG_LOOK_FOR_DATE_ORDER, SG_LOOK_FOR_DECIMAL_MARK, SG_LOOK_FOR_GROUPING } SgLookFor;
+typedef enum { SG_LOOK_FOR_DATE_ORDER, SG_LOOK_FOR_USUAL_MARK, SG_LOOK_FOR_ALL_MARKS } SgLookFor;
 
 /* Called at a date or a number with two meanings. It may add to the reader's spelling. */
 typedef void (*SgLookAhead)(SgLoadReader *reader, SgLookFor wanted);
@@ -18,7 +18,6 @@ struct SgLoadReader {
     SgSpelling spelling;
     SgLookAhead look_ahead; /* NULL in the look ahead itself, where such a line is only bad */
     gpointer look_ahead_data;
-    gboolean looked_for_mark;
 
     /* The line that is being read. */
     guint64 line;
@@ -65,7 +64,7 @@ void sg_load_reader_note(SgLoadReader *reader, const char *subject, const char *
     G_GNUC_PRINTF(3, 4);
 
 /* Sets @is_number, and if so the reader's scratch text, as sg_spelling_read_number() does. */
-gboolean sg_load_reader_number(SgLoadReader *reader, char usual_mark, const char *text,
+gboolean sg_load_reader_number(SgLoadReader *reader, const char *text, gboolean expected,
                                gboolean *is_number, GError **error);
 
 gboolean sg_load_reader_time(SgLoadReader *reader, const char *text, const char *device,

@@ -125,7 +125,18 @@ static const struct {
     { "time;device;a\n" T ";d;1,234\n", ROW "a=1.234|" },
     { "time;device;a;b\n" T ";d;1,234;1,234.5\n", ROW "a=1234 b=1234.5|" },
     { "time,device,a,b\n" T ",d,1.234,\"1.234,5\"\n", ROW "a=1234 b=1234.5|" },
-    { "time;device;a\n" T ";d;1.234\n", ROW "a=1234|", { .spelling = { 0, ',', TRUE } } },
+    { "time;device;a\n" T ";d;1.234\n", ROW "a=1234|", { .spelling.decimal_mark = ',' } },
+    { "time,device,a,b\n" T ",d,\"1,5\",\"1,234\"\n",
+      ROW "a=1.5 b=1.234|",
+      { .spelling.decimal_mark = ',' } },
+    { "time,device,a,b\n" T ",d,\"1,5\",\"1,234\"\n",
+      ROW "a=1,5 b=1234|",
+      { .spelling.decimal_mark = '.' } },
+    { "time,device,a\n" T ",d,\"1,5\"\n" T ",d,\"1.234,5\"\n", ROW "a=1.5|" ROW "a=1234.5|" },
+    { "time;device;a;b;c\n" T ";d;1.10;1,234;21,5\n", ROW "a=1.10 b=1.234 c=21.5|" },
+    { "time\tdevice\ta\tb\n" T "\td\t1,234\t1 234,567\n", ROW "a=1.234 b=1234.567|" },
+    { "time;device;a\n" T ";d;1.099.999.999\n" T ";d;1.100.000.000\n",
+      ROW "a=1099999999|" ROW "a=1100000000|" },
     { "time,device,a,b,c,e\n" T ",d,007,192.168.100.200,'1.10,#N/A\n",
       ROW "a=007 b=192.168.100.200 c=text:1.10|" },
     { "{\"ts\":" T ",\"device\":\"d\",\"on\":true,\"t\":1.50,\"u\":null}\n\n", ROW "on=1 t=1.50|" },
@@ -169,6 +180,11 @@ static const struct {
     { "time;device;t;u\n" T ";d;1,5;1.234\n", "--decimal" },
     { "time,device,t\n" T ",d,\"1,234\"\n", "--decimal" },
     { "time\tdevice\tt\n" T "\td\t1.234\n", "--decimal" },
+    { "time,device,t\n" T ",d,\"1,5\"\n", "a list" },
+    { "time,device,t,u\n" T ",d,21.5,\"(1,5)\"\n", "a list" },
+    { "time,device,t\n" T ",d,\"1,234\"\n" T ",d,\"1,5\"\n", "between thousands" },
+    { "time;device;firmware;energy\n" T ";d;1.10;1.234\n" T ";d;1.10;21,5\n", "between thousands" },
+    { "time;device;ip\n" T ";d;192.168.100.200\n", "an IP address" },
     { "time,t\n" T ",1\n", "--device ID" },
     { T ",d,1\n", "--time-column" },
     { "Date,Time (local),device,t\n31.01.2027,14:30,d,1\n", "--date-column" },
@@ -186,13 +202,27 @@ START_TEST(what_cannot_be_understood_is_refused_with_a_cure)
 }
 END_TEST
 
-START_TEST(a_pipe_cannot_be_searched_for_the_order_of_a_date)
+static char *read_pipe(const char *text)
 {
-    const char text[] = "time,device,t\n01/02/2027 1:00,d,1\n13/02/2027 1:00,d,2\n";
     int ends[2];
 
     ck_assert(pipe(ends) == 0 && write(ends[1], text, strlen(text)) > 0 && close(ends[1]) == 0);
-    g_autofree char *rows = read_fd(ends[0], (SgLoadFormat){ 0 });
+    return read_fd(ends[0], (SgLoadFormat){ 0 });
+}
+
+START_TEST(a_later_line_of_a_pipe_that_shows_another_decimal_mark_stops_the_load)
+{
+    g_autofree char *rows = read_pipe("time;device;t\n" T ";d;1,234\n" T ";d;1,234.5\n");
+
+    ck_assert_msg(g_str_has_prefix(rows, ROW "t=1.234|line 3: ") && strstr(rows, "--overwrite"),
+                  "%s", rows);
+}
+END_TEST
+
+START_TEST(a_pipe_cannot_be_searched_for_the_order_of_a_date)
+{
+    g_autofree char *rows = read_pipe("time,device,t\n01/02/2027 1:00,d,1\n13/02/2027 1:00,d,2\n");
+
     ck_assert_msg(g_str_has_prefix(rows, "line 2: \"01/02/2027 1:00\" is ambiguous"), "%s", rows);
 }
 END_TEST
@@ -223,6 +253,7 @@ Suite *test_suite(void)
                         G_N_ELEMENTS(files));
     tcase_add_loop_test(tcase, what_cannot_be_understood_is_refused_with_a_cure, 0,
                         G_N_ELEMENTS(refusals));
+    tcase_add_test(tcase, a_later_line_of_a_pipe_that_shows_another_decimal_mark_stops_the_load);
     tcase_add_test(tcase, a_pipe_cannot_be_searched_for_the_order_of_a_date);
     tcase_add_loop_test(tcase, a_long_file_loses_no_line, 0, 21);
     return suite;
