@@ -3,11 +3,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sysexits.h>
+#include <unistd.h>
 
 #include "core/error.h"
 #include "core/text.h"
+#include "thrift/login.h"
 
-int sg_cli_report(const char *program, const GError *error)
+static int report(const char *program, const GError *error)
 {
     gboolean config = g_error_matches(error, SG_ERROR, SG_ERROR_CONFIG);
     gboolean usage =
@@ -22,4 +24,16 @@ int sg_cli_report(const char *program, const GError *error)
         fprintf(stderr, "%s\n", safe);
     }
     return config ? EX_CONFIG : usage ? EX_USAGE : EXIT_FAILURE;
+}
+
+int sg_cli_finish(const char *program, int status, const GError *error)
+{
+    if (error)
+        status = report(program, error);
+    /* exit() would run the destructors of the Kerberos library while that thread uses it. */
+    if (sg_login_is_fetching()) {
+        fflush(stdout);
+        _exit(status);
+    }
+    return status;
 }

@@ -169,3 +169,13 @@ void sg_login_drop_ticket(SgLogin *login)
 
     g_clear_pointer(&login->ticket, sg_ticket_unref);
 }
+
+gboolean sg_login_is_fetching(void)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+
+    for (GSList *at = logins; at; at = at->next)
+        if (((SgLogin *)at->data)->fetching)
+            return TRUE;
+    return FALSE;
+}

@@ -18,3 +18,6 @@ SgKerberosTicket *sg_login_ticket(SgLogin *login, const SgConnector *connector, 
 
 /* For a ticket that the server has refused: the next call fetches another. */
 void sg_login_drop_ticket(SgLogin *login);
+
+/* Whether a thread is inside the Kerberos library. It cannot be stopped there. */
+gboolean sg_login_is_fetching(void);

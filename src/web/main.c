@@ -68,5 +68,5 @@ int main(int argc, char **argv)
     g_free(cli.name);
     g_free(cli.config_path);
     g_strfreev(cli.args);
-    return error ? sg_cli_report("saltgate-web", error) : EXIT_SUCCESS;
+    return sg_cli_finish("saltgate-web", EXIT_SUCCESS, error);
 }

@@ -214,9 +214,12 @@ def test_a_silent_kdc_ends_at_the_deadline(cluster, user, tmp_path, cleanup):
     env = changed_krb5_conf(cluster, tmp_path, "kdc = 127", f"kdc = 127.0.0.1:{address[1]}\n#")
     # The library by itself waits for about half a minute.
     result = user(cluster, "admin", timeout="500ms").run(
-        "table", "show", env=env, code=1, timeout=15
+        "table", "show", env=env | {"LD_DEBUG": "files"}, code=1, timeout=15
     )
     assert "the KDC does not answer in time" in result.stderr
+    # The loader names each destructor that it runs. The library's must not run beside its thread.
+    assert re.search("calling init: .*libkrb5", result.stderr)
+    assert not re.search("calling fini: .*libkrb5", result.stderr)
 
 
 def feed_as(user, cluster, broker, name, **keys):

@@ -139,5 +139,5 @@ int main(int argc, char **argv)
     g_free(layout.broker);
     g_free(layout.interval);
     g_free(layout.profile_path);
-    return error ? sg_cli_report("saltgate-sim", error) : EXIT_SUCCESS;
+    return sg_cli_finish("saltgate-sim", EXIT_SUCCESS, error);
 }
