@@ -14,6 +14,17 @@ char *sg_text_printable(const char *text);
 /* Whether @text is a number as JSON writes one. */
 gboolean sg_text_is_number(const char *text, gsize bytes);
 
+/* For a count in a message: "%u row%s", and "%u %s" with "row is" and "rows are". */
+static inline const char *sg_plural(guint64 count, const char *one, const char *many)
+{
+    return count == 1 ? one : many;
+}
+
+static inline const char *sg_plural_s(guint64 count)
+{
+    return sg_plural(count, "", "s");
+}
+
 /* Terminal columns taken by printable @text. */
 guint sg_text_width(const char *text);
 

@@ -37,7 +37,7 @@ char *sg_remote_ask(const char *socket, const char *request, int timeout_seconds
             g_strerror(cause == EAGAIN ? ETIMEDOUT : cause),
             cause == EACCES   ? "use sudo, or join the socket's group"
             : cause == EAGAIN ? "the gateway hangs, so restart it"
-                              : "is the gateway running? If it has another socket, give --socket");
+                              : "is the gateway running, and with this configuration file?");
     return NULL;
 }
 

@@ -11,7 +11,6 @@
 #include "history/window_query.h"
 #include "summary/summary_row.h"
 
-#define STEP_MAX_MS (3720 * SG_DAY_MS)
 #define CHART_AGGREGATES "first,min,max,last"
 
 /* Turns each record of CHART_AGGREGATES into four, with the columns of the readings. */
@@ -86,7 +85,7 @@ static gboolean check_windows(const SgHistoryRequest *request, GError **error)
     if (every->step.months && every->step.ms)
         return sg_fail(error, SG_ERROR_USAGE,
                        "--every takes months and years, or shorter units, but not both");
-    if (sg_time_grid_step_ms(every) > STEP_MAX_MS)
+    if (sg_time_grid_step_ms(every) > SG_HISTORY_STEP_MAX_MS)
         return sg_fail(error, SG_ERROR_USAGE, "--every must be from 1ms to ten years");
     return ABS(every->offset_ms) < sg_time_grid_step_ms(every) ||
            ABS(every->offset_ms) < SG_DAY_MS ||

@@ -24,6 +24,9 @@ typedef struct {
     gpointer data;
 } SgHistory;
 
+/* The longest window: ten years, if each month has 31 days. */
+#define SG_HISTORY_STEP_MAX_MS (3720 * SG_DAY_MS)
+
 /* The extra_decimals for a result that a program will read. */
 #define SG_MEAN_EXTRA_DECIMALS 12
 

@@ -1,5 +1,7 @@
 #include "history/watch.h"
 
+#include "core/text.h"
+
 SgWatch sg_watch_init(const SgNames *columns, SgRecordSink next)
 {
     return (SgWatch){ next,
@@ -59,6 +61,8 @@ void sg_watch_note_empty_instants(SgWatch *watch, const SgHistory *history, GTim
 
     g_autofree char *first = sg_time_format(watch->first_empty_ms, zone);
     if (watch->n_empty > 0)
-        sg_history_note(history, "no row is stored at exactly %s (%u of %u instants have none)",
-                        first, watch->n_empty, watch->instants->len);
+        sg_history_note(history, "no row is stored at exactly %s (%u of %u instant%s %s none)",
+                        first, watch->n_empty, watch->instants->len,
+                        sg_plural_s(watch->instants->len),
+                        sg_plural(watch->n_empty, "has", "have"));
 }

@@ -67,12 +67,7 @@ gboolean sg_api_describe(SgVisit *visit, GError **error)
 
         if (!device)
             continue;
-        sg_json_object(out, NULL);
-        sg_json_text(out, "id", device->id);
-        sg_json_text(out, "gateway", device->gateway);
-        sg_catalog_write_tags(out, device);
-        sg_catalog_write_columns(out, device);
-        sg_json_end(out);
+        sg_catalog_device_to_json(out, device);
         if (!sg_http_exchange_trim(visit->exchange, FALSE, error))
             return FALSE;
     }

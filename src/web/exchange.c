@@ -165,13 +165,37 @@ SgByteSink sg_http_exchange_sink(SgHttpExchange *exchange)
     return (SgByteSink){ append, exchange };
 }
 
+/* Quoted text is the user's, or a whole command, and stays as it is. */
+#define OPTION_PATTERN                                                                             \
+    "(?:\"[^\"]*\"|`[^`]*`)(*SKIP)(*FAIL)|(?<!\\S)--(agg|column|every|format|from|offset|raw|tag|" \
+    "to|total|tz)s?\\b(:| (?:-?\\d\\w*|jsonl))?"
+
+static gboolean name_parameter(const GMatchInfo *match, GString *out, gpointer unused)
+{
+    g_autofree char *name = g_match_info_fetch(match, 1);
+    g_autofree char *rest = g_match_info_fetch(match, 2);
+
+    if (!rest || !*rest)
+        g_string_append_printf(out, "\"%s\"", name);
+    else
+        g_string_append_printf(out, "%s%c%s", name, *rest == ':' ? ':' : '=', rest + 1);
+    return FALSE;
+}
+
+char *sg_http_name_parameters(const char *message)
+{
+    g_autoptr(GRegex) option = g_regex_new(OPTION_PATTERN, G_REGEX_RAW, 0, NULL);
+
+    return g_regex_replace_eval(option, message, -1, 0, 0, name_parameter, NULL, NULL)
+               ?: g_strdup(message);
+}
+
 guint sg_http_exchange_report(SgHttpExchange *exchange, const GError *error)
 {
     guint status = error->domain == SG_HTTP_ERROR                     ? (guint)error->code
                    : g_error_matches(error, SG_ERROR, SG_ERROR_USAGE) ? 400
                                                                       : 502;
-    /* What is an option to the commands is a parameter here. */
-    const char *message = error->message + (g_str_has_prefix(error->message, "--") ? 2 : 0);
+    g_autofree char *message = sg_http_name_parameters(error->message);
 
     drop_reply(exchange);
     begin_reply(exchange);

@@ -60,3 +60,6 @@ SgByteSink sg_http_exchange_sink(SgHttpExchange *exchange);
 
 /* Replaces the reply by {"error":{"code":STATUS,"message":TEXT}}, and returns the status. */
 guint sg_http_exchange_report(SgHttpExchange *exchange, const GError *error);
+
+/* Rewrites a message of the commands for the API: "--every 5m" becomes "every=5m". */
+char *sg_http_name_parameters(const char *message);

@@ -60,7 +60,7 @@ SgClient *sg_visit_client(SgVisit *visit, GError **error)
 
 static void add_note(gpointer notes, const char *text)
 {
-    g_ptr_array_add(notes, g_strdup(text));
+    g_ptr_array_add(notes, sg_http_name_parameters(text));
 }
 
 gboolean sg_visit_history(SgVisit *visit, SgTableKind kind, SgHistory *history, GError **error)

@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/error.h"
+#include "history/request.h"
 #include "json/tree.h"
 
 #define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
@@ -107,6 +108,8 @@ static gboolean read_downsample(const SgTsdbRequest *request, const char *text, 
         return refuse("the downsample \"%s\" is not supported; write it as 5m-avg, 1h-sum-zero or "
                       "1dc-max",
                       text);
+    if (step_ms > SG_HISTORY_STEP_MAX_MS)
+        return refuse("the downsample \"%s\" is not supported; a window may have ten years", text);
     query->downsampler = sg_tsdb_aggregator_find(parts[1]);
     if (!query->downsampler || !query->downsampler->in_time)
         return refuse("a downsample by \"%s\" is not supported; use avg, sum, min, max, count, "

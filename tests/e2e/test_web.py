@@ -103,6 +103,13 @@ def test_rows_equal_those_of_the_command(site, web):
     assert {"name": "m1_power_max", "unit": "kW"} in reply["columns"]
 
 
+def test_a_device_is_described_as_by_the_command(site, web):
+    (printed,) = json.loads(site.run("describe", "m1", "--json").stdout)["devices"]
+    (served,) = web.json("/api/v1/describe", device="m1")["devices"]
+    assert served["last_ms"] >= START
+    assert served == printed | {"last_ms": served["last_ms"]}
+
+
 def test_a_mistake_is_named_and_changes_no_answer(web):
     def refusal(path="/api/v1/query", status=400, **parameters):
         return web.json(path, status=status, **parameters)["error"]["message"]
@@ -113,6 +120,12 @@ def test_a_mistake_is_named_and_changes_no_answer(web):
     assert refusal(**{"from": "soon"}).startswith("from: ")
     assert "reversed" in refusal(to="-2h")
     assert refusal(tag="B1").startswith("tag: ")
+    assert refusal(agg="max") == '"agg" needs windows; add a step such as every=5m'
+    assert refusal("/api/v1/states", every="1h", total="yes").endswith('out "every" or "total"')
+    assert refusal(format="--every").startswith('format: there is no format "--every"')
+    assert "gateway running" in (silence := refusal("/api/v1/gateway", 502))
+    assert "--" not in silence
+    assert "downsample" in tsdb(web, 400, downsample="11y-avg")["error"]["message"]
     assert "south" in refusal("/api/v1/gateway", 404, name="south")
     assert "nothing" in refusal("/../etc/passwd", 404)
 
