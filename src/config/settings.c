@@ -169,7 +169,8 @@ static void check_transport(const SgSection *section, const SgHbaseConfig *hbase
 
 static void load_hbase(const SgSection *section, SgHbaseConfig *hbase, gint64 sync_interval_ms)
 {
-    sg_keys_fill(SG_SECTION_HBASE, section, NULL, hbase);
+    gboolean is_read = sg_keys_fill(SG_SECTION_HBASE, section, NULL, hbase);
+
     if (!sg_section_find(section, "flush_interval")) {
         hbase->flush_interval_ms = MIN(hbase->flush_interval_ms, sync_interval_ms / 4);
     } else if (hbase->flush_interval_ms >= sync_interval_ms) {
@@ -180,8 +181,11 @@ static void load_hbase(const SgSection *section, SgHbaseConfig *hbase, gint64 sy
                          "reading would be synced to disk; lower it, or raise sync_interval",
                          sync);
     }
-    check_kerberos(section, hbase);
-    check_transport(section, hbase);
+    /* A refused value leaves the default, which would seem to conflict with other keys. */
+    if (is_read) {
+        check_kerberos(section, hbase);
+        check_transport(section, hbase);
+    }
     if (!sg_section_find(section, "state_table"))
         hbase->state_table = sg_state_table_default(hbase->table);
     if (hbase->state_table)
