@@ -9,6 +9,7 @@
 #include "buffer/queue.h"
 #include "core/clock.h"
 #include "core/error.h"
+#include "core/text.h"
 #include "core/watchdog.h"
 
 /* A message that has waited so long for the disk is sent to HBase at once. */
@@ -258,10 +259,10 @@ static void stop(SgBuffer *buffer)
     sg_queue_status(queue, &status);
     g_mutex_unlock(&queue->lock);
     sg_log(SG_LOG_INFO, NULL,
-           "stopped: %" G_GUINT64_FORMAT " readings stored, %" G_GUINT64_FORMAT
+           "stopped: %" G_GUINT64_FORMAT " reading%s stored, %" G_GUINT64_FORMAT
            " queued, %" G_GUINT64_FORMAT " dropped, %" G_GUINT64_FORMAT " rejected",
-           status.readings.stored, status.readings.queued, status.readings.dropped,
-           status.readings.rejected);
+           status.readings.stored, sg_plural_s(status.readings.stored), status.readings.queued,
+           status.readings.dropped, status.readings.rejected);
 }
 
 void sg_buffer_close(SgBuffer *buffer)

@@ -23,11 +23,6 @@ typedef struct {
     SgCycleCost cost;
 } Load;
 
-static const char *plural(double count)
-{
-    return count == 1 ? "" : "s";
-}
-
 static void add_device(Load *load, const SgDeviceConfig *device)
 {
     if (device->wildcard) {
@@ -51,13 +46,13 @@ static void add_device(Load *load, const SgDeviceConfig *device)
 
 static void print_load(const Load *load)
 {
-    printf("%u device%s, %" G_GUINT64_FORMAT " point%s", load->devices, plural(load->devices),
-           load->points, plural((double)load->points));
+    printf("%u device%s, %" G_GUINT64_FORMAT " point%s", load->devices, sg_plural_s(load->devices),
+           load->points, sg_plural_s(load->points));
     if (load->requests > 0)
         printf(", %.*f request%s per cycle", load->requests == (guint64)load->requests ? 0 : 1,
-               load->requests, plural(load->requests));
+               load->requests, load->requests == 1.0 ? "" : "s");
     if (load->wildcards > 0)
-        printf(", %u wildcard%s", load->wildcards, plural(load->wildcards));
+        printf(", %u wildcard%s", load->wildcards, sg_plural_s(load->wildcards));
     putchar('\n');
 }
 

@@ -4,6 +4,7 @@
 
 #include "cli/cli.h"
 #include "core/clock.h"
+#include "core/text.h"
 #include "core/units.h"
 #include "tables/cluster_size.h"
 
@@ -29,8 +30,9 @@ static void print_volume(const char *name, const SgVolume *volume)
     g_autofree char *cells = size_text(volume->cell_bytes);
     g_autofree char *disk = size_text(volume->disk_bytes);
 
-    printf("  %-10s%.0f rows, %.0f cells, %s uncompressed, about %s on disk\n", name, volume->rows,
-           volume->cells, cells, disk);
+    printf("  %-10s%.0f row%s, %.0f cell%s, %s uncompressed, about %s on disk\n", name,
+           volume->rows, sg_plural_s(llrint(volume->rows)), volume->cells,
+           sg_plural_s(llrint(volume->cells)), cells, disk);
 }
 
 static void print_day(const Plan *plan, int per_wildcard)
@@ -38,7 +40,7 @@ static void print_day(const Plan *plan, int per_wildcard)
     const SgCapacity *site = &plan->site;
     g_autofree char *summaries = size_text(site->summary_disk_bytes);
 
-    printf("A day of %u device%s\n", site->devices, site->devices == 1 ? "" : "s");
+    printf("A day of %u device%s\n", site->devices, sg_plural_s(site->devices));
     print_volume("readings", &site->readings);
     if (plan->config->hbase.state_table)
         print_volume("states", &site->states);
@@ -46,9 +48,10 @@ static void print_day(const Plan *plan, int per_wildcard)
            summaries);
     if (site->unpolled)
         printf("  assumed   one message each interval from %u MQTT device%s\n", site->unpolled,
-               site->unpolled == 1 ? "" : "s");
+               sg_plural_s(site->unpolled));
     if (site->wildcards)
-        printf("  assumed   %d devices for each wildcard (--per-wildcard)\n", per_wildcard);
+        printf("  assumed   %d device%s for each wildcard (--per-wildcard)\n", per_wildcard,
+               sg_plural_s(per_wildcard));
 }
 
 static void print_spool(const Plan *plan)
@@ -117,17 +120,18 @@ static void print_cluster(const Plan *plan)
     g_autofree char *summaries = size_text(size.summary_bytes_a_year);
     g_autofree char *heap = size_text((double)plan->heap_bytes);
 
-    printf("\nCluster, for %d gateway%s\n", plan->gateways, plan->gateways == 1 ? "" : "s");
+    printf("\nCluster, for %d gateway%s\n", plan->gateways, sg_plural_s(plan->gateways));
     printf("  writes    %.1f rows a second\n", size.rows_a_second);
     printf("  disk      about %s %s%s, before HDFS replication\n", disk,
            hbase->ttl_ms ? "with a TTL of " : "more each year", hbase->ttl_ms ? ttl : "");
     printf("  summaries about %s more each year, as they have no TTL\n", summaries);
-    printf("  regions   %.0f %s, of which %.0f take writes; and %.0f small ones for the catalog, "
+    printf("  regions   %.0f %s, of which %.0f %s writes; and %.0f small ones for the catalog, "
            "claims, marks and summaries\n",
            size.regions, hbase->ttl_ms ? "in all" : "after a year", size.active_regions,
-           size.side_regions);
-    printf("  heap      %s has memstores for %.0f such regions: %.0f region server%s\n", heap,
-           size.memstores, size.servers, size.servers > 1 ? "s are needed" : " is enough");
+           sg_plural(llrint(size.active_regions), "takes", "take"), size.side_regions);
+    printf("  heap      %s has memstores for %.0f such region%s: %.0f region server%s\n", heap,
+           size.memstores, sg_plural_s(llrint(size.memstores)), size.servers,
+           size.servers > 1 ? "s are needed" : " is enough");
     if (size.servers_for_regions > size.servers)
         printf(
             "  but       a server stops splitting at %d regions: %.0f region servers are needed\n",

@@ -3,6 +3,7 @@
 
 #include "cli/cli.h"
 #include "core/suggest.h"
+#include "core/text.h"
 #include "core/units.h"
 #include "daemon/remote.h"
 #include "daemon/request.h"
@@ -146,6 +147,6 @@ int sg_cmd_probe(SgCli *cli, GError **error)
         print_json(json);
     if (failed > 0)
         sg_fail(error, SG_ERROR_FAILED, "%u device%s could not be read in full", failed,
-                failed == 1 ? "" : "s");
+                sg_plural_s(failed));
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -115,7 +115,7 @@ static void append_overview(GString *out, const Overview *overview, GTimeZone *z
     append_count(out, "set aside", &overview->aside, zone);
     for (GTreeNode *at = g_tree_node_first(overview->reasons); at; at = g_tree_node_next(at)) {
         if (shown++ == REASONS_SHOWN) {
-            g_string_append_printf(out, "  and %d more causes\n",
+            g_string_append_printf(out, "  and %d more\n",
                                    g_tree_nnodes(overview->reasons) - REASONS_SHOWN);
             break;
         }
@@ -144,7 +144,7 @@ static int show(SgCli *cli, GError **error)
 
     sg_text_append_printable(out, dir, -1);
     g_string_append_printf(out, ": %s in %u segment%s\n", size, totals.segments,
-                           totals.segments == 1 ? "" : "s");
+                           sg_plural_s(totals.segments));
     append_overview(out, &overview, zone);
     append_count(out, "damaged", &(Count){ totals.damaged }, zone);
     return sg_output_write(out, error) ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "core/text.h"
 #include "hbase/call.h"
 #include "history/summarize.h"
 #include "output/output.h"
@@ -62,7 +63,7 @@ static gboolean adopt(Options *options, GString *refusals, GError **error)
     if (!sg_summarize_adopt(&options->history, &n_devices, refusals, error))
         return FALSE;
     sg_progress_erase();
-    printf("Adopted %u device%s.\n", n_devices, n_devices == 1 ? "" : "s");
+    printf("Adopted %u device%s.\n", n_devices, sg_plural_s(n_devices));
     options->adopt = FALSE;
     return TRUE;
 }
@@ -76,9 +77,9 @@ static gboolean summarize(Options *options, GError **error)
         return FALSE;
     sg_progress_erase();
     if (counts.hours > 0)
-        printf("Summarized %" G_GUINT64_FORMAT " hours of devices, from %" G_GUINT64_FORMAT
-               " rows.\n",
-               counts.hours, counts.rows);
+        printf("Summarized %" G_GUINT64_FORMAT " %s, from %" G_GUINT64_FORMAT " row%s.\n",
+               counts.hours, sg_plural(counts.hours, "hour of a device", "hours of devices"),
+               counts.rows, sg_plural_s(counts.rows));
     else if (!options->follow)
         printf("No hour needs a new summary.\n");
     if (counts.some_wait && !options->follow)

@@ -6,6 +6,7 @@
 #include "core/clock.h"
 #include "core/error.h"
 #include "core/suggest.h"
+#include "core/text.h"
 
 #define STALE_AFTER_MS (15 * SG_MINUTE_MS)
 
@@ -358,8 +359,8 @@ static void add_listed(const Group *group, const SgEntry *entry, const GByteArra
         sg_section_error(group->section, entry->line, "ids is empty; list some, with commas");
     else if (units && units->len != n_ids)
         sg_section_error(group->section, entry->line,
-                         "there are %u ids for %u units; list one for each, with commas", n_ids,
-                         units->len);
+                         "the list has %u id%s for %u unit%s; list one for each, with commas",
+                         n_ids, sg_plural_s(n_ids), units->len, sg_plural_s(units->len));
     else
         for (guint i = 0; i < n_ids; i++)
             add_device(group, ids[i], units ? units->data[i] : -1);

@@ -1,5 +1,6 @@
 #include "core/log.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <syslog.h>
@@ -66,7 +67,8 @@ static void write_line(SgLogLevel level, gint64 time_us, const char *device, con
 {
     if (stderr_is_journal()) {
         sd_journal_send("MESSAGE=%s", line, "PRIORITY=%d", levels[level].priority,
-                        "SYSLOG_IDENTIFIER=saltgate", device ? "DEVICE=%s" : NULL, device, NULL);
+                        "SYSLOG_IDENTIFIER=%s", program_invocation_short_name,
+                        device ? "DEVICE=%s" : NULL, device, NULL);
         return;
     }
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(time_us / G_USEC_PER_SEC);
@@ -114,8 +116,8 @@ static void *write_queue(void *unused)
             *entry =
                 (Entry){ SG_LOG_WARNING, g_get_real_time(), NULL,
                          g_strdup_printf("%" G_GUINT64_FORMAT
-                                         " lines are missing here, because nothing read the log",
-                                         left_out) };
+                                         " %s missing here, because nothing read the log",
+                                         left_out, sg_plural(left_out, "line is", "lines are")) };
             queue.bytes += entry_bytes(entry);
             g_queue_push_head(&queue.entries, entry);
         }

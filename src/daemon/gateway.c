@@ -4,6 +4,7 @@
 
 #include "core/clock.h"
 #include "core/error.h"
+#include "core/text.h"
 #include "daemon/report.h"
 #include "daemon/sources.h"
 #include "daemon/state_counter.h"
@@ -164,8 +165,8 @@ static char *describe_change(const SgConfig *before, const SgConfig *after)
         else
             changed++;
     }
-    return g_strdup_printf("reloaded: %u devices added, %u changed, %u removed, %u unchanged",
-                           added, changed, g_hash_table_size(old), unchanged);
+    return g_strdup_printf("reloaded: %u device%s added, %u changed, %u removed, %u unchanged",
+                           added, sg_plural_s(added), changed, g_hash_table_size(old), unchanged);
 }
 
 static gboolean switch_to(SgGateway *gateway, SgConfig *config, GError **error)

@@ -1,6 +1,7 @@
 #include "daemon/snapshot.h"
 
 #include "core/clock.h"
+#include "core/text.h"
 #include "core/units.h"
 
 /* How long a reading may wait beyond flush_interval. */
@@ -118,9 +119,11 @@ static void judge_delivery(SgSnapshot *snapshot)
     if (buffer->waited_ms > snapshot->flush_interval_ms + LATE_MS) {
         g_autofree char *waited = sg_duration_format_rough(buffer->waited_ms);
 
-        complain(snapshot, SG_HEALTH_DEGRADED,
-                 "%" G_GUINT64_FORMAT " readings are queued, the oldest for %s",
-                 buffer->readings.queued, waited);
+        complain(snapshot, SG_HEALTH_DEGRADED, "%" G_GUINT64_FORMAT " %s for %s",
+                 buffer->readings.queued,
+                 sg_plural(buffer->readings.queued, "reading is queued,",
+                           "readings are queued, the oldest"),
+                 waited);
     }
     if (*snapshot->writer.state_problem)
         complain(snapshot, SG_HEALTH_DEGRADED, "%s", snapshot->writer.state_problem);
@@ -180,8 +183,9 @@ void sg_snapshot_judge(SgSnapshot *snapshot)
         g_string_append_printf(message, "%s%s", i ? " | " : "",
                                (char *)snapshot->problems->pdata[i]);
     if (snapshot->health == SG_HEALTH_OK)
-        g_string_printf(message, "%u device%s, %" G_GUINT64_FORMAT " readings stored",
-                        snapshot->devices->len, snapshot->devices->len == 1 ? "" : "s",
-                        snapshot->buffer.readings.stored);
+        g_string_printf(message, "%u device%s, %" G_GUINT64_FORMAT " reading%s stored",
+                        snapshot->devices->len, sg_plural_s(snapshot->devices->len),
+                        snapshot->buffer.readings.stored,
+                        sg_plural_s(snapshot->buffer.readings.stored));
     snapshot->message = g_string_free(message, FALSE);
 }

@@ -1,5 +1,7 @@
 #include "hbase/put.h"
 
+#include "core/text.h"
+
 /* The most that Thrift adds to a cell's family, qualifier and value. */
 #define CELL_OVERHEAD_BYTES 34
 #define DELETE_COLUMNS 1 /* of TDeleteType: every version */
@@ -176,8 +178,8 @@ static gboolean delete_multiple(SgClient *client, const char *table, const char 
         if (!sg_call_finish(client, &(SgResult){ T_LIST, count_undeleted, &undeleted }, error))
             return FALSE;
         if (undeleted > 0) {
-            g_set_error(error, SG_HBASE_ERROR, SG_HBASE_ERROR_REFUSED, "%s did not delete %u rows",
-                        sg_client_server(client), undeleted);
+            g_set_error(error, SG_HBASE_ERROR, SG_HBASE_ERROR_REFUSED, "%s did not delete %u row%s",
+                        sg_client_server(client), undeleted, sg_plural_s(undeleted));
             return FALSE;
         }
     }

@@ -327,8 +327,8 @@ static gboolean print(const Import *import, GString *out, GString *notes, GError
         return sg_fail(error, SG_ERROR_FAILED,
                        "%s: %u points are more than the limit of %d for a device; split the list",
                        import->path, points, SG_COLUMNS_MAX);
-    g_string_append_printf(notes, "%s: %u of %u rows became points\n", import->path, rows,
-                           import->entries->len);
+    g_string_append_printf(notes, "%s: %u of %u row%s became points\n", import->path, rows,
+                           import->entries->len, sg_plural_s(import->entries->len));
     return TRUE;
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/clock.h"
 #include "core/error.h"
+#include "core/text.h"
 #include "core/timestamp.h"
 #include "tables/settings.h"
 
@@ -103,17 +104,16 @@ static void report_counts(const Run *run, const SgTableInfo *table)
     append_count(rest, counts->present, "there already");
     append_count(rest, counts->conflicts, "with other values than the table");
     append_count(rest, counts->expired, "past the TTL");
-    append_count(rest, run->bad_lines, run->bad_lines == 1 ? "bad line" : "bad lines");
+    append_count(rest, run->bad_lines, sg_plural(run->bad_lines, "bad line", "bad lines"));
     sg_report_result(run->load->reporter, "%s: %s %" G_GUINT64_FORMAT " row%s%s", table->name,
-                     run->load->dry_run ? "would store" : "stored", stored, stored == 1 ? "" : "s",
+                     run->load->dry_run ? "would store" : "stored", stored, sg_plural_s(stored),
                      rest->str);
     if (run->rows + run->bad_lines == 0)
         sg_report_note(run->load->reporter, "%s holds no readings", run->name);
     if (run->future_rows)
-        sg_report_note(run->load->reporter,
-                       "%" G_GUINT64_FORMAT
-                       " rows have times in the future; check --tz and the dates",
-                       run->future_rows);
+        sg_report_note(
+            run->load->reporter, "%" G_GUINT64_FORMAT " %s in the future; check --tz and the dates",
+            run->future_rows, sg_plural(run->future_rows, "row has a time", "rows have times"));
 }
 
 static gboolean require_all_stored(const Run *run, const SgTableInfo *table, GError **error)

@@ -218,9 +218,9 @@ static gboolean read_row(CsvFile *file, GError **error)
     }
     if (sg_csv_count(csv) < header->columns->len)
         return sg_bad_line(error,
-                           "it has %u cells, but the header has %u; write an empty cell for each "
+                           "it has %u cell%s, but the header has %u; write an empty cell for each "
                            "missing value",
-                           sg_csv_count(csv), header->columns->len);
+                           sg_csv_count(csv), sg_plural_s(sg_csv_count(csv)), header->columns->len);
 
     const char *time = sg_csv_cell(csv, header->time, NULL);
     const char *device =

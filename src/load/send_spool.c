@@ -4,6 +4,7 @@
 #include "catalog/catalog.h"
 #include "core/clock.h"
 #include "core/error.h"
+#include "core/text.h"
 #include "core/timestamp.h"
 #include "hbase/phoenix.h"
 #include "load/store.h"
@@ -203,20 +204,21 @@ static void report_counts(const Run *run, const SgTableInfo *table)
 
     append_count(rest, ", ", counts->replaced, "of them over other values");
     append_count(rest, ", ", counts->present, "there already");
-    append_count(rest, "; ", run->sent_states, "state rows");
+    append_count(rest, "; ", run->sent_states,
+                 sg_plural(run->sent_states, "state row", "state rows"));
     sg_report_result(run->send->reporter, "%s: %s %" G_GUINT64_FORMAT " reading%s%s", table->name,
-                     run->send->dry_run ? "would store" : "stored", stored, stored == 1 ? "" : "s",
+                     run->send->dry_run ? "would store" : "stored", stored, sg_plural_s(stored),
                      rest->str);
     if (run->skipped_states)
         sg_report_note(run->send->reporter,
-                       "%" G_GUINT64_FORMAT " state rows are left out, as state_table is not set",
-                       run->skipped_states);
+                       "%" G_GUINT64_FORMAT " state %s left out, as state_table is not set",
+                       run->skipped_states, sg_plural(run->skipped_states, "row is", "rows are"));
     if (run->unshifted_states)
         sg_report_note(run->send->reporter,
                        "%" G_GUINT64_FORMAT
-                       " state rows are left out, as --shift is not a multiple "
-                       "of state_interval",
-                       run->unshifted_states);
+                       " state %s left out, as --shift is not a multiple of state_interval",
+                       run->unshifted_states,
+                       sg_plural(run->unshifted_states, "row is", "rows are"));
 }
 
 static gboolean require_all_stored(const Run *run, guint64 damaged, GError **error)

@@ -234,7 +234,7 @@ void sg_modbus_sample_print(const SgModbusSample *sample, gboolean orders)
     g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
     g_autofree char *title = g_strdup_printf("%s: link %s, %s, unit %u, %u request%s", device->id,
                                              device->link->name, device->link->url, device->unit,
-                                             sample->requests, sample->requests == 1 ? "" : "s");
+                                             sample->requests, sg_plural_s(sample->requests));
     g_autofree char *safe_title = sg_text_printable(title);
     g_autofree char *safe_error = sample->error ? sg_text_printable(sample->error) : NULL;
     g_auto(Values) values = values_of(sample);

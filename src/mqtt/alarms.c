@@ -4,6 +4,7 @@
 
 #include "config/template.h"
 #include "core/json.h"
+#include "core/text.h"
 #include "core/timestamp.h"
 
 struct SgAlarmQueue {
@@ -34,9 +35,11 @@ void sg_alarm_queue_free(SgAlarmQueue *queue)
 {
     if (!queue)
         return;
-    if (queue->waiting->len + queue->sending->len > 0)
-        sg_log(SG_LOG_WARNING, NULL, "link \"%s\": %u changes of alarms were not published",
-               queue->link->name, queue->waiting->len + queue->sending->len);
+    guint left = queue->waiting->len + queue->sending->len;
+
+    if (left > 0)
+        sg_log(SG_LOG_WARNING, NULL, "link \"%s\": %u %s not published", queue->link->name, left,
+               sg_plural(left, "change of an alarm was", "changes of alarms were"));
     g_ptr_array_unref(queue->waiting);
     g_ptr_array_unref(queue->sending);
     g_mutex_clear(&queue->lock);

@@ -3,6 +3,7 @@
 #include "core/clock.h"
 #include "core/error.h"
 #include "core/state_file.h"
+#include "core/text.h"
 
 /* Each line is a section, a tab and an id. */
 #define FILE_NAME "mqtt-devices"
@@ -127,8 +128,8 @@ static gboolean claim(SgDiscovered *discovered, const char *name, const char *id
         return FALSE;
     if (section->ids.length >= section->config->max_devices)
         return sg_fail(error, SG_ERROR_FAILED,
-                       "the section has its %u devices, and none is offline; raise max_devices",
-                       section->config->max_devices);
+                       "the section has its %u device%s, and none is offline; raise max_devices",
+                       section->config->max_devices, sg_plural_s(section->config->max_devices));
     Entry *entry = g_malloc0(sizeof *entry + strlen(id) + 1);
 
     entry->section = section;

@@ -3,6 +3,7 @@
 #include <glib/gstdio.h>
 
 #include "core/clock.h"
+#include "core/text.h"
 #include "mqtt/request.h"
 
 #define REBIRTH_PAUSE_MS (5 * SG_SECOND_MS)
@@ -256,8 +257,8 @@ static gboolean read_values(SgSparkplug *sparkplug, Sender *sender, SgSparkplugP
     if (unknown == 0 || is_birth)
         return TRUE;
     ask_for_birth(sparkplug, sender->node);
-    g_string_printf(sparkplug->problem,
-                    "%u of its metrics are in no birth that the gateway has; %s", unknown,
+    g_string_printf(sparkplug->problem, "%u of its metrics %s in no birth that the gateway has; %s",
+                    unknown, sg_plural(unknown, "is", "are"),
                     sparkplug->section->rebirth ? "the node is asked for a rebirth"
                                                 : "restart the node, or set rebirth = yes");
     return FALSE;

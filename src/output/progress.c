@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "core/clock.h"
+#include "core/text.h"
 #include "core/units.h"
 
 #define QUIET_MS 500
@@ -56,8 +57,8 @@ void sg_progress_update(SgProgress *progress, guint64 rows, double fraction)
     g_autofree char *share =
         fraction < 0 ? g_strdup("") : g_strdup_printf("%.0f%%, ", MIN(fraction, 1) * 100);
 
-    fprintf(stderr, ERASE_LINE "%s: %s%" G_GUINT64_FORMAT " rows in %s", progress->verb, share,
-            rows, spent);
+    fprintf(stderr, ERASE_LINE "%s: %s%" G_GUINT64_FORMAT " row%s in %s", progress->verb, share,
+            rows, sg_plural_s(rows), spent);
     progress->next_ms = now_ms + REDRAW_MS;
     drawn = TRUE;
 }

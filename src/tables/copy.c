@@ -1,5 +1,6 @@
 /* table copy */
 #include "core/error.h"
+#include "core/text.h"
 #include "summary/store.h"
 #include "tables/copy_rows.h"
 #include "tables/sample.h"
@@ -63,8 +64,8 @@ static SgTableInfo *open_target(const SgTableCommand *command, const SgTableInfo
 static void report_shortfall(const SgRowCopy *copy, guint64 rows, const char *what)
 {
     if (rows)
-        sg_report_note(copy->command->reporter, "%" G_GUINT64_FORMAT " rows of %s %s", rows,
-                       copy->source->name, what);
+        sg_report_note(copy->command->reporter, "%" G_GUINT64_FORMAT " row%s of %s %s %s", rows,
+                       sg_plural_s(rows), copy->source->name, sg_plural(rows, "is", "are"), what);
 }
 
 /* Clears *@whole unless every row is in the target. */
@@ -77,21 +78,21 @@ static gboolean copy_table(const SgTableCommand *command, const SgTableInfo *sou
     if (!sg_copy_rows(&copy, &counts, error)) {
         g_prefix_error(error,
                        "the copy stopped after %" G_GUINT64_FORMAT
-                       " rows of %s, and is safe to run again: ",
-                       counts.verified, source->name);
+                       " row%s of %s, and is safe to run again: ",
+                       counts.verified, sg_plural_s(counts.verified), source->name);
         return FALSE;
     }
-    sg_report_result(command->reporter,
-                     "%s: copied and verified %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT
-                     " rows in %s",
-                     source->name, counts.verified, counts.rows, target->name);
+    sg_report_result(
+        command->reporter,
+        "%s: copied and verified %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT " row%s in %s",
+        source->name, counts.verified, counts.rows, sg_plural_s(counts.rows), target->name);
     report_shortfall(&copy, counts.too_old,
-                     "are past the target's TTL; lengthen it with \"saltgate table set-ttl\"");
+                     "past the target's TTL; lengthen it with \"saltgate table set-ttl\"");
     report_shortfall(&copy, counts.foreign,
-                     "have a key of no known form; \"saltgate table show\" tells more");
+                     "under a key of no known form; \"saltgate table show\" tells more");
     report_shortfall(&copy, counts.missing,
-                     "do not read back from the target; if they were purged there, HBase hides "
-                     "them until a major compaction");
+                     "not readable in the target; HBase hides rows that were purged there until a "
+                     "major compaction");
     if (counts.verified != counts.rows) {
         sg_report_note(command->reporter, "one of them is \"%s\"", counts.example);
         *whole = FALSE;

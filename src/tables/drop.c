@@ -2,6 +2,7 @@
 #include "catalog/catalog.h"
 #include "catalog/claims_table.h"
 #include "core/error.h"
+#include "core/text.h"
 #include "tables/copy_rows.h"
 #include "tables/settings.h"
 #include "tables/side_tables.h"
@@ -113,22 +114,26 @@ static gboolean explain_shortfall(const SgTableSet *trial, const SgRowCopy *copy
     if (counts->missing)
         return sg_fail(error, SG_ERROR_FAILED,
                        "%s gained rows after it was copied: %" G_GUINT64_FORMAT
-                       " are not in %s; stop what writes to it, then run \"saltgate table copy %s "
+                       " %s not in %s; stop what writes to it, then run \"saltgate table copy %s "
                        "--table %s\" again",
-                       source, counts->missing, target, copy_name, name);
+                       source, counts->missing, sg_plural(counts->missing, "is", "are"), target,
+                       copy_name, name);
     if (counts->too_old)
         return sg_fail(
             error, SG_ERROR_FAILED,
-            "%" G_GUINT64_FORMAT " rows of %s are past the TTL of its copy %s; lengthen "
+            "%" G_GUINT64_FORMAT " row%s of %s %s past the TTL of its copy %s; lengthen "
             "that TTL and copy again, or give them up with \"saltgate table drop --table "
             "%s\"",
-            counts->too_old, source, target, name);
+            counts->too_old, sg_plural_s(counts->too_old), source,
+            sg_plural(counts->too_old, "is", "are"), target, name);
+    guint64 rows = counts->purged ? counts->purged : counts->foreign;
+
     return sg_fail(error, SG_ERROR_FAILED,
-                   "%" G_GUINT64_FORMAT " rows of %s are not in its copy %s, %s; if they are not "
-                   "needed, run \"saltgate table drop --table %s\"",
-                   counts->purged ? counts->purged : counts->foreign, source, target,
-                   counts->purged ? "where rows of their time have been purged"
-                                  : "because their keys have no known form",
+                   "%" G_GUINT64_FORMAT " row%s of %s %s not in its copy %s, %s; if such rows are "
+                                        "not needed, run \"saltgate table drop --table %s\"",
+                   rows, sg_plural_s(rows), source, sg_plural(rows, "is", "are"), target,
+                   counts->purged ? "where rows of that time have been purged"
+                                  : "because of a key of no known form",
                    name);
 }
 
@@ -257,6 +262,7 @@ gboolean sg_tables_expire(const SgTableCommand *command, GError **error)
                                          : ", of those on which this HBase user has the right C");
     if (due > kept && !command->confirmed)
         return sg_table_command_refuse(error);
-    return !kept || sg_fail(error, SG_ERROR_FAILED, "%u of %u trial tables that are due %s kept",
-                            kept, due, kept == 1 ? "is" : "are");
+    return !kept || sg_fail(error, SG_ERROR_FAILED, "%u of %u trial %s due %s kept", kept, due,
+                            sg_plural(due, "table that is", "tables that are"),
+                            sg_plural(kept, "is", "are"));
 }

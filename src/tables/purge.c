@@ -1,6 +1,7 @@
 /* table purge */
 #include "catalog/catalog.h"
 #include "core/error.h"
+#include "core/text.h"
 #include "summary/forget.h"
 #include "tables/device_list.h"
 #include "tables/purge_rows.h"
@@ -133,12 +134,13 @@ static gboolean purge_table(SgRowPurge *purge, const SgTableInfo *table, GHashTa
     if (!sg_purge_rows(purge, table, &n_rows, error)) {
         g_prefix_error(error,
                        "the purge stopped after %" G_GUINT64_FORMAT
-                       " rows of %s, and is safe to run again: ",
-                       n_rows, table->name);
+                       " row%s of %s, and is safe to run again: ",
+                       n_rows, sg_plural_s(n_rows), table->name);
         return FALSE;
     }
-    sg_report_result(reporter, "%s: %s %" G_GUINT64_FORMAT " rows %s", table->name,
-                     purge->count_only ? "would delete" : "deleted", n_rows, span);
+    sg_report_result(reporter, "%s: %s %" G_GUINT64_FORMAT " row%s %s", table->name,
+                     purge->count_only ? "would delete" : "deleted", n_rows, sg_plural_s(n_rows),
+                     span);
     for (const GList *id = ids; id; id = id->next) {
         guint64 *count = counter(purge->devices, id->data);
 

@@ -247,9 +247,9 @@ static SgTableSample *take(SgClient *client, const SgTableInfo *table, gboolean 
         g_autofree char *explanation = explain(&sampler, fault);
 
         g_ptr_array_add(sample->findings,
-                        g_strdup_printf("%u of %u sampled rows, such as \"%s\", %s",
-                                        sampler.counts[fault], sample->rows, example->str,
-                                        explanation));
+                        g_strdup_printf("%u of %u sampled row%s, such as \"%s\", %s",
+                                        sampler.counts[fault], sample->rows,
+                                        sg_plural_s(sample->rows), example->str, explanation));
         sample->misplaced |= fault != SG_KEY_FOREIGN && fault != WRONG_ENCODING;
     }
     guint other_forms = 0;

@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/error.h"
+#include "core/text.h"
 #include "core/timestamp.h"
 
 /* HBase counts a TTL's seconds in 32 bits, and takes the highest for "forever". */
@@ -62,7 +63,7 @@ char *sg_table_settings_text(const SgTableInfo *table)
     g_autofree char *ttl = sg_table_ttl_text(table->ttl_ms);
     g_autofree char *due = table->expires_ms ? sg_table_time_text(table->expires_ms) : NULL;
 
-    return g_strdup_printf("%u bucket%s, %s%s, TTL %s%s%s", buckets, buckets == 1 ? "" : "s",
+    return g_strdup_printf("%u bucket%s, %s%s, TTL %s%s%s", buckets, sg_plural_s(buckets),
                            readings ? sg_layout_names[table->keys.layout]
                                     : sg_state_encoding_names[table->states.columns],
                            readings ? "" : " columns", ttl, due ? ", expires " : "",

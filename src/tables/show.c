@@ -18,12 +18,14 @@ static void show_format(const SgTableCommand *command, const SgTableInfo *table)
     g_autofree char *zone = sg_table_zone_name(table);
 
     if (table->kind == SG_READINGS_TABLE) {
-        sg_report_result(command->reporter, FIELD "%s, %u buckets (%s)", "layout",
-                         sg_layout_names[table->keys.layout], table->keys.buckets, origin);
+        sg_report_result(command->reporter, FIELD "%s, %u bucket%s (%s)", "layout",
+                         sg_layout_names[table->keys.layout], table->keys.buckets,
+                         sg_plural_s(table->keys.buckets), origin);
         return;
     }
-    sg_report_result(command->reporter, FIELD "%u buckets, %s columns (%s)", "layout",
-                     table->states.buckets, sg_state_encoding_names[table->states.columns], origin);
+    sg_report_result(command->reporter, FIELD "%u bucket%s, %s columns (%s)", "layout",
+                     table->states.buckets, sg_plural_s(table->states.buckets),
+                     sg_state_encoding_names[table->states.columns], origin);
     sg_report_result(command->reporter, FIELD "%s in %s", "TIME", table->states.time_format, zone);
 }
 
@@ -46,7 +48,7 @@ static gboolean show_settings(const SgTableCommand *command, const SgTableInfo *
         sg_report_result(command->reporter,
                          FIELD "%s: compression %s, Bloom filter %s, %d version%s", "family",
                          family->name, family->compression, family->bloom, family->max_versions,
-                         family->max_versions == 1 ? "" : "s");
+                         sg_plural_s(family->max_versions));
     sg_report_result(command->reporter, FIELD "%s", "TTL", ttl);
     sg_report_result(command->reporter, FIELD "%s%s", "expires", due ? due : "never",
                      due && table->expires_ms <= sg_clock_wall_ms() ? " (due)" : "");
@@ -133,10 +135,11 @@ static void show_sample(const SgTableCommand *command, const SgTableSample *samp
     g_autofree char *newest = sg_table_time_text(sample->newest_ms);
 
     if (sample->newest_ms)
-        sg_report_result(command->reporter, FIELD "%u rows, from %s to %s", "sample", sample->rows,
-                         oldest, newest);
+        sg_report_result(command->reporter, FIELD "%u row%s, from %s to %s", "sample", sample->rows,
+                         sg_plural_s(sample->rows), oldest, newest);
     else
-        sg_report_result(command->reporter, FIELD "%u rows", "sample", sample->rows);
+        sg_report_result(command->reporter, FIELD "%u row%s", "sample", sample->rows,
+                         sg_plural_s(sample->rows));
     for (guint i = 0; i < sample->findings->len; i++)
         sg_report_result(command->reporter, FIELD "%s", "MISMATCH",
                          (const char *)sample->findings->pdata[i]);

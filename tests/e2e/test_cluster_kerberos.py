@@ -295,4 +295,4 @@ def test_the_printed_grants_are_enough_and_other_commands_name_the_right_they_ne
 
     grant("office", "gateway", "RW")
     writer.run("summarize")
-    assert "deleted 1 rows" in writer.run(*purge).stdout
+    assert "deleted 1 row " in writer.run(*purge).stdout

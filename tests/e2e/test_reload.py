@@ -32,7 +32,7 @@ def test_a_bad_file_changes_nothing_and_a_good_one_costs_no_tick(hbase, gateway,
         link + device("same") + device("moved", 1) + device("new"), {"spool_max": "2GiB"}
     )
     answer = site.run("reload").stdout
-    assert "1 devices added, 1 changed, 1 removed, 1 unchanged" in answer
+    assert "1 device added, 1 changed, 1 removed, 1 unchanged" in answer
     assert "needs a restart: [gateway] spool_max" in answer
     wait_until(lambda: [d["id"] for d in site.status()["devices"]] == ["moved", "new", "same"])
     wait_until(lambda: site.device("new")["readings"] > 2)

@@ -257,7 +257,7 @@ def test_a_copy_that_leaves_rows_out_fails_and_says_why(hbase, site):
     plant.run("table", "purge", "--table", target, "--before", "now", "--yes")
     hbase.addColumnFamily(hbase.table_name(plant.table), hbase.types.TColumnFamilyDescriptor(b"x"))
     result = plant.run("table", "copy", target, code=1)
-    assert "do not read back" in result.stderr
+    assert "not readable in the target" in result.stderr
     assert "other column families" in result.stderr
 
 

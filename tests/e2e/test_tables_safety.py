@@ -100,7 +100,7 @@ def test_a_trial_is_kept_while_its_copy_lacks_rows(hbase, gateway):
     expire = ["table", "expire", "--table", trial.table, "--yes"]
 
     trial.run("table", "copy", formal, "--ttl", "30d", code=1)
-    assert "1 rows of" in (refusal := trial.run(*expire, code=1).stderr)
+    assert "1 row of" in (refusal := trial.run(*expire, code=1).stderr)
     assert "past the TTL of its copy" in refusal
 
     trial.run("table", "set-ttl", "forever", "--table", formal)

@@ -1,11 +1,15 @@
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
+#define SD_JOURNAL_SUPPRESS_LOCATION
+#include <systemd/sd-journal.h>
 
 #include "core/backoff.h"
 #include "core/clock.h"
 #include "core/error.h"
 #include "core/json.h"
+#include "core/log.h"
 #include "core/net.h"
 #include "core/reading.h"
 #include "core/salt.h"
@@ -140,6 +144,38 @@ START_TEST(wait_ends_at_the_deadline_or_when_cancelled)
 }
 END_TEST
 
+static char journal_identifier[64];
+
+/* Takes the library's place. The fields are the message, the priority and the identifier. */
+int sd_journal_send(const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    (void)va_arg(args, const char *);
+    (void)va_arg(args, const char *);
+    (void)va_arg(args, int);
+    format = va_arg(args, const char *);
+    g_vsnprintf(journal_identifier, sizeof journal_identifier, format, args);
+    va_end(args);
+    return 0;
+}
+
+START_TEST(the_journal_gets_the_name_of_the_program)
+{
+    struct stat info;
+
+    ck_assert_int_eq(fstat(STDERR_FILENO, &info), 0);
+    g_autofree char *stream = g_strdup_printf("%" G_GUINT64_FORMAT ":%" G_GUINT64_FORMAT,
+                                              (guint64)info.st_dev, (guint64)info.st_ino);
+
+    g_setenv("JOURNAL_STREAM", stream, TRUE);
+    sg_log(SG_LOG_INFO, NULL, "ready");
+    g_unsetenv("JOURNAL_STREAM");
+    ck_assert_str_eq(journal_identifier, "SYSLOG_IDENTIFIER=test_core");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("core");
@@ -154,5 +190,6 @@ Suite *test_suite(void)
     tcase_add_test(tcase, backoff_doubles_to_its_cap);
     tcase_add_test(tcase, overdue_worker_is_named);
     tcase_add_test(tcase, wait_ends_at_the_deadline_or_when_cancelled);
+    tcase_add_test(tcase, the_journal_gets_the_name_of_the_program);
     return suite;
 }

@@ -6,6 +6,7 @@
 #include "buses.h"
 #include "cli/report.h"
 #include "core/error.h"
+#include "core/text.h"
 #include "daemon/sockets.h"
 #include "layout.h"
 #include "publisher.h"
@@ -40,7 +41,8 @@ static gboolean play(const SgConfig *config, GPtrArray *plant, int seconds, GErr
     g_unix_signal_add(SIGTERM, quit, loop);
     if (seconds > 0)
         g_timeout_add_seconds(seconds, quit, loop);
-    sg_log(SG_LOG_INFO, NULL, "simulating %u devices on %u links", plant->len, config->links->len);
+    sg_log(SG_LOG_INFO, NULL, "simulating %u device%s on %u link%s", plant->len,
+           sg_plural_s(plant->len), config->links->len, sg_plural_s(config->links->len));
     g_main_loop_run(loop);
     return TRUE;
 }
