@@ -10,6 +10,7 @@
 #define HELD "held"
 #define RELEASED "released"
 #define CLOCK "clock"
+#define INHERITED "inherited "
 #define RUN_MARK " (run "
 #define HEX "%" G_GINT64_MODIFIER "x"
 #define DECIMAL "%" G_GINT64_FORMAT
@@ -58,7 +59,7 @@ static gint64 stamp_of(const SgRowCell *cell)
     return CLAMP(cell->timestamp_ms, 0, TIME_MAX_MS);
 }
 
-/* "GATEWAY\nPLACE", then "\nFIRST LAST UNTIL" for each span. */
+/* "GATEWAY\nPLACE", then "\nFIRST LAST UNTIL" for each span, and perhaps "\ninherited UNTIL". */
 static gboolean parse_claim(const char *run_id, const char *value, SgClaimRecord *record)
 {
     g_auto(GStrv) lines = g_strsplit(value, "\n", -1);
@@ -71,9 +72,11 @@ static gboolean parse_claim(const char *run_id, const char *value, SgClaimRecord
         g_auto(GStrv) times = g_strsplit(*line, " ", 4);
         SgClaimSpan span;
 
-        if (g_strv_length(times) >= 3 && parse_time(times[0], 0, &span.first_ms) &&
-            parse_time(times[1], span.first_ms, &span.last_ms) &&
-            parse_time(times[2], span.last_ms, &span.until_ms))
+        if (g_str_has_prefix(*line, INHERITED))
+            parse_time(times[1], 0, &record->inherited_until_ms);
+        else if (g_strv_length(times) >= 3 && parse_time(times[0], 0, &span.first_ms) &&
+                 parse_time(times[1], span.first_ms, &span.last_ms) &&
+                 parse_time(times[2], span.last_ms, &span.until_ms))
             sg_spans_add(record->spans, span);
     }
     record->held = sg_spans_have_reserve(record->spans);
@@ -174,8 +177,10 @@ static SgRow *to_rows(const Rows *rows)
     return all;
 }
 
-static void add_claim(Rows *rows, const SgRun *run, const char *device, const GArray *spans)
+static void add_claim(Rows *rows, const SgRun *run, const SgClaimRequest *request)
 {
+    const char *device = request->device;
+    const GArray *spans = request->spans;
     g_autoptr(GString) value = g_string_new(NULL);
 
     g_string_printf(value, "%s\n" HEX, run->gateway, run->place);
@@ -185,6 +190,8 @@ static void add_claim(Rows *rows, const SgRun *run, const char *device, const GA
         g_string_append_printf(value, "\n" DECIMAL " " DECIMAL " " DECIMAL, span->first_ms,
                                span->last_ms, span->until_ms);
     }
+    if (request->inherited_until_ms)
+        g_string_append_printf(value, "\n" INHERITED DECIMAL, request->inherited_until_ms);
     add_cell(rows, claim_key(rows, device), keep(rows, HEX, run->id), keep(rows, "%s", value->str),
              SG_SERVER_TIME);
     add_cell(rows, old_key(rows, device), old_qualifier(rows, run),
@@ -199,7 +206,7 @@ static gboolean write_claims(SgClient *client, const SgRun *run, const SgClaimRe
     add_cell(&rows, run_key(&rows, run->id), sg_slice_of(CLOCK), sg_slice_of(""), SG_SERVER_TIME);
     for (guint i = 0; i < n_requests; i++)
         if (requests[i].spans)
-            add_claim(&rows, run, requests[i].device, requests[i].spans);
+            add_claim(&rows, run, &requests[i]);
     for (guint i = 0; notices && i < notices->len; i++) {
         const SgClaimNotice *notice = notices->pdata[i];
 

@@ -31,6 +31,7 @@ typedef struct {
     gint64 stamp_ms; /* of the last renewal, by HBase's clock */
     gboolean held;   /* it reserves time for rows that may come */
     GArray *spans;
+    gint64 inherited_until_ms; /* up to here, it took over claims of another boot or folder; or 0 */
 } SgClaimRecord;
 
 void sg_claim_record_free(SgClaimRecord *record);
@@ -53,7 +54,8 @@ void sg_claim_notice_free(SgClaimNotice *notice);
 /* One device's part in an exchange. */
 typedef struct {
     const char *device;
-    const GArray *spans; /* to write as this run's claim, or NULL */
+    const GArray *spans;       /* to write as this run's claim, or NULL */
+    gint64 inherited_until_ms; /* to write with them */
     gboolean read;
     GPtrArray *records; /* the result of reading, which the caller frees: SgClaimRecord */
 } SgClaimRequest;

@@ -64,12 +64,11 @@ static gboolean needs_write(const SgClaimEntry *entry)
     return entry->claim.changed || entry->claim.sent_ms || sg_spans_have_reserve(entry->claim.own);
 }
 
-/* A claim that has let no row pass yet is still waited for. What was inherited is only in memory.
- */
+/* A claim that has let no row pass yet is still waited for. */
 static gboolean is_idle_in_crowd(const SgClaimEntry *entry, gint64 now_ms)
 {
-    return entry->claim.newest_ms && !entry->claim.rivals && !entry->claim.inherited_until_ms &&
-           !needs_read(entry) && now_ms - entry->used_ms > SG_CROWD_IDLE_MS;
+    return entry->claim.newest_ms && !entry->claim.rivals && !needs_read(entry) &&
+           now_ms - entry->used_ms > SG_CROWD_IDLE_MS;
 }
 
 /* Also forgets the devices that are idle, once their claims are released. */
@@ -197,6 +196,7 @@ static GPtrArray *propose(Group *group, GPtrArray *notices)
         GArray *proposal = sg_device_claim_propose(&entry->claim, now_ms);
 
         request->spans = proposal;
+        request->inherited_until_ms = entry->claim.inherited_until_ms;
         if (proposal)
             g_ptr_array_add(proposals, proposal);
         if (request->read)
@@ -290,9 +290,11 @@ void sg_claim_set_release(SgClaimSet *set, SgClient *client)
     g_mutex_lock(&set->lock);
     g_hash_table_iter_init(&iter, set->by_id);
     while (g_hash_table_iter_next(&iter, NULL, (gpointer *)&entry)) {
+        SgClaimRequest request = { entry->id, entry->claim.own, entry->claim.inherited_until_ms };
+
         sg_device_claim_release(&entry->claim);
         if (needs_write(entry))
-            g_array_append_vals(requests, &(SgClaimRequest){ entry->id, entry->claim.own }, 1);
+            g_array_append_val(requests, request);
     }
     g_mutex_unlock(&set->lock);
     if (requests->len > 0)

@@ -95,6 +95,7 @@ static void add_rival(SgDeviceClaim *claim, SgRival rival)
 
 static void inherit(SgDeviceClaim *claim, const SgClaimant *self, SgClaimRecord *record)
 {
+    claim->inherited_until_ms = MAX(claim->inherited_until_ms, record->inherited_until_ms);
     for (guint i = 0; !is_same_place(record, self) && i < record->spans->len; i++)
         claim->inherited_until_ms =
             MAX(claim->inherited_until_ms, SPAN(record->spans, i)->until_ms);
@@ -140,8 +141,10 @@ void sg_device_claim_update(SgDeviceClaim *claim, const SgClaimant *self, GPtrAr
         SgRival rival = { record, .renewed = was_renewed(known, record) };
         gboolean is_this_run = record->run.id == self->run.id;
 
-        if (is_this_run && !claim->loaded)
+        if (is_this_run && !claim->loaded) {
             sg_spans_add_all(claim->own, record->spans);
+            claim->inherited_until_ms = MAX(claim->inherited_until_ms, record->inherited_until_ms);
+        }
         if (!is_this_run && classify(&rival, self, hbase_ms))
             add_rival(claim, rival);
         else if (!is_this_run && record->run.id != 0)

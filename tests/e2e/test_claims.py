@@ -104,7 +104,12 @@ def test_a_copy_of_a_stopped_gateway_overwrites_none_of_its_messages(
     copy.send("copy", device, ms)
     copy.send("copy", device)
     copy.wait_for(stored=1, rejected=1)
-    assert values(hbase, shared_table, device) == ["original", "copy"]
+    for _ in range(2):
+        copy.site.stop()
+        copy.start()
+        copy.send("copy", device, ms)
+        copy.wait_for(acquired=1, queued=0)
+        assert values(hbase, shared_table, device) == ["original", "copy"]
 
 
 def test_of_gateways_that_race_exactly_one_gets_each_key(feed, shared_table):
