@@ -13,11 +13,19 @@ typedef enum {
     SG_VERDICT_LATER,
 } SgVerdict;
 
+/* After a step back of the clock, a message without a time may get the key of an earlier row. */
+typedef enum {
+    SG_KEY_SAFE,
+    SG_KEY_MAY_BE_TAKEN,        /* it then takes a free key of the same second */
+    SG_KEY_MAY_BE_TAKEN_OR_OWN, /* likewise, but it may have been sent before */
+} SgKeyDoubt;
+
 typedef struct {
     guint n_rows;
-    SgReading *rows;     /* with their final times */
-    SgVerdict *verdicts; /* one a row, each SG_VERDICT_RETRY at first */
-    const char *reason;  /* cause and cure for the rejected rows; borrowed until settled */
+    SgReading *rows;              /* with their final times */
+    SgVerdict *verdicts;          /* one a row, each SG_VERDICT_RETRY at first */
+    const char *reason;           /* cause and cure for the rejected rows; borrowed until settled */
+    const SgKeyDoubt *key_doubts; /* one a row; NULL if all are safe, as they usually are */
 } SgBatch;
 
 typedef struct {

@@ -24,6 +24,7 @@ typedef struct {
     SgBatch batch;
     SgQueueId queue;
     RowReference *references;
+    SgKeyDoubt *key_doubts; /* or NULL */
     guint room;
     GString *cells;
     gboolean out;
@@ -72,6 +73,7 @@ static void batch_empty(Batch *batch)
         sg_schema_unref(batch->batch.rows[i].schema);
     batch->batch.n_rows = 0;
     batch->batch.reason = NULL;
+    batch->batch.key_doubts = NULL;
     batch->out = FALSE;
 }
 
@@ -81,6 +83,7 @@ static void batch_clear(Batch *batch)
     g_free(batch->batch.rows);
     g_free(batch->batch.verdicts);
     g_free(batch->references);
+    g_free(batch->key_doubts);
     if (batch->cells)
         g_string_free(batch->cells, TRUE);
 }
@@ -138,6 +141,17 @@ static void set_aside(SgBatches *batches, const SgSpoolRecord *record, const cha
     sg_spool_move(batches->spool, SG_QUEUE_ASIDE, record, reason);
 }
 
+/* For the row that is being added. */
+static void note_key_doubt(Batch *batch, gboolean may_be_sent)
+{
+    if (!batch->batch.key_doubts) {
+        g_free(batch->key_doubts);
+        batch->batch.key_doubts = batch->key_doubts = g_new0(SgKeyDoubt, batch->room);
+    }
+    batch->key_doubts[batch->batch.n_rows] =
+        may_be_sent ? SG_KEY_MAY_BE_TAKEN_OR_OWN : SG_KEY_MAY_BE_TAKEN;
+}
+
 /* Adds the row, whose cells are the last in the batch's. FALSE if it has to wait for the next. */
 static gboolean pack_row(Packing *packing, SgLentRow *row, gboolean early)
 {
@@ -155,6 +169,10 @@ static gboolean pack_row(Packing *packing, SgLentRow *row, gboolean early)
         g_string_truncate(batch->cells, batch->cells->len - record->reading.cells_bytes);
         return TRUE;
     }
+    if (record->reading.kind == SG_READING_ARRIVAL &&
+        sg_dating_is_used_time(batches->dating, record->reading.time_ms))
+        note_key_doubt(batch, batch->queue != SG_QUEUE_READINGS ||
+                                  sg_dating_may_be_sent(batches->dating, row->position));
     if (batch->queue == SG_QUEUE_READINGS && sg_dating_note_sent(batches->dating, row->position))
         sg_spool_want_checkpoint(batches->spool, FALSE);
     batch->batch.rows[i] = record->reading;

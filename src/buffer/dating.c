@@ -1,7 +1,6 @@
 #include "buffer/dating.h"
 
 #include "core/clock.h"
-#include "spool/chain.h"
 
 #define SPANS_MAX 4
 #define RULES_MAX 32
@@ -13,6 +12,8 @@
 #define WRITEBACK_MS SG_MINUTE_MS
 /* After a step back of up to this, messages keep their order; after more, their true times. */
 #define SMALL_STEP_MS SG_MINUTE_MS
+/* A burst of messages gets keys ahead of the clock, and so behind the end of a span. */
+#define KEYS_AHEAD_MS SG_MINUTE_MS
 
 typedef struct {
     gint64 from_ms, to_ms;
@@ -128,7 +129,7 @@ static void add_span(Rule *rule, gint64 from_ms, gint64 to_ms)
 
 static void keep_earlier(SgDating *dating, const Rule *rule)
 {
-    if (dating->earlier->len == RULES_MAX)
+    if (dating->earlier->len >= RULES_MAX)
         g_array_remove_index(dating->earlier, 0);
     g_array_append_val(dating->earlier, *rule);
 }
@@ -236,6 +237,26 @@ gboolean sg_dating_date(SgDating *dating, SgSpoolRecord *record, guint64 positio
     return TRUE;
 }
 
+gboolean sg_dating_is_used_time(const SgDating *dating, gint64 time_ms)
+{
+    const Rule *rule = &dating->rule;
+
+    for (guint i = 0; i < rule->n_used && rule->steps > 0; i++) {
+        gint64 second = time_ms / SG_SECOND_MS;
+
+        if (second >= rule->used[i].from_ms / SG_SECOND_MS &&
+            second <= (rule->used[i].to_ms + KEYS_AHEAD_MS) / SG_SECOND_MS)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+gboolean sg_dating_may_be_sent(const SgDating *dating, guint64 position)
+{
+    return position < SG_CHAIN_START || sg_ranges_has(dating->rule.sent, position) ||
+           find_rule(dating, dating->rule.boot_id, position) != &dating->rule;
+}
+
 gboolean sg_dating_note_sent(SgDating *dating, guint64 position)
 {
     gboolean first = !dating->has_sent;
@@ -318,8 +339,13 @@ gint64 sg_dating_restore(SgDating *dating, SgBody *body)
     if (!same_boot && saved.confirmed)
         keep_earlier(dating, &saved);
     /* The disk could be read only after this run had begun to date rows. */
-    if (rule->confirmed)
+    if (rule->confirmed) {
+        if (same_boot && has_sent) {
+            sg_ranges_add(saved.sent = sg_ranges_new(), 0, SG_CHAIN_START);
+            keep_earlier(dating, &saved);
+        }
         return 0;
+    }
     memcpy(rule->used, saved.used, sizeof rule->used);
     rule->n_used = saved.n_used;
     rule->steps = saved.steps;
@@ -328,7 +354,7 @@ gint64 sg_dating_restore(SgDating *dating, SgBody *body)
         rule->offset_ms = saved.offset_ms;
         rule->confirmed = saved.confirmed;
         dating->has_sent = has_sent;
-        /* Which of the rows on disk were sent is not known. */
+        /* Unless sg_dating_restore_sent() knows better, any row on disk may have been sent. */
         sg_ranges_add(rule->sent, 0, has_sent ? SG_CHAIN_START : 0);
         dating->from_ms = from_ms;
         dating->stamp = (SgClockStamp){ rule->boot_id, saved.offset_ms };
@@ -337,6 +363,75 @@ gint64 sg_dating_restore(SgDating *dating, SgBody *body)
         dating->doubt_from_ms = crashed ? to_ms : 0;
     }
     return to_ms + (crashed ? CRASH_LAG_MS + (same_boot ? 0 : WRITEBACK_MS) : 0);
+}
+
+/* The length and the start of each range that holds an unsettled row, ended by 0. */
+static void save_ranges(GString *body, const SgRanges *sent, const SgChain *readings)
+{
+    for (guint i = 0; i < sent->len; i++) {
+        const SgRange *range = &g_array_index(sent, SgRange, i);
+        guint64 from = sg_chain_unsettled(readings, range->from);
+
+        if (from < range->to) {
+            sg_body_append_number(body, range->to - from);
+            sg_body_append_number(body, from - readings->origin);
+        }
+    }
+    sg_body_append_number(body, 0);
+}
+
+void sg_dating_save_sent(const SgDating *dating, GString *body, const SgChain *readings,
+                         gboolean complete)
+{
+    sg_body_append_number(body, complete ? dating->rule.boot_id : 0);
+    if (complete)
+        save_ranges(body, dating->rule.sent, readings);
+    for (guint i = 0; i < dating->earlier->len; i++) {
+        const Rule *rule = &g_array_index(dating->earlier, Rule, i);
+
+        if (rule->sent) {
+            save_rule(body, rule);
+            save_ranges(body, rule->sent, readings);
+        }
+    }
+    sg_body_append_number(body, 0);
+}
+
+static SgRanges *take_ranges(SgBody *body, guint64 origin)
+{
+    SgRanges *ranges = sg_ranges_new();
+
+    for (guint64 length; (length = sg_body_take_number(body)) != 0;) {
+        guint64 number = sg_body_take_number(body), end = SG_CHAIN_START - origin;
+
+        if (number < end)
+            sg_ranges_add(ranges, origin + number, origin + number + MIN(length, end - number));
+    }
+    return ranges;
+}
+
+void sg_dating_restore_sent(SgDating *dating, SgBody *body, guint64 origin)
+{
+    guint64 boot_id = sg_body_take_number(body);
+    SgRanges *sent = boot_id ? take_ranges(body, origin) : NULL;
+
+    if (sent && !body->bad && boot_id == dating->rule.boot_id) {
+        sg_ranges_remove(dating->rule.sent, 0, SG_CHAIN_START);
+        for (guint i = 0; i < sent->len; i++)
+            sg_ranges_add(dating->rule.sent, g_array_index(sent, SgRange, i).from,
+                          g_array_index(sent, SgRange, i).to);
+    }
+    g_clear_pointer(&sent, sg_ranges_free);
+    /* They go in front, as each is older than the last rule of its boot. */
+    for (guint at = 0; at < RULES_MAX && (boot_id = sg_body_take_number(body)) != 0;) {
+        Rule rule = take_rule(body, boot_id);
+
+        rule.sent = take_ranges(body, origin);
+        if (body->bad || rule.sent->len == 0)
+            rule_clear(&rule);
+        else
+            g_array_insert_val(dating->earlier, at++, rule);
+    }
 }
 
 void sg_dating_assume_used(SgDating *dating, gint64 from_ms, gint64 to_ms, gint64 steps)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "buffer/timekeeper.h"
-#include "spool/frame.h"
+#include "spool/chain.h"
 
 typedef struct SgDating SgDating;
 
@@ -26,6 +26,12 @@ gint64 sg_dating_follow(SgDating *dating, const SgNow *now, gint64 oldest_boot_m
  * the readings. */
 gboolean sg_dating_date(SgDating *dating, SgSpoolRecord *record, guint64 position);
 
+/* Whether messages may have had keys in the second of @time_ms before the clock stepped back. */
+gboolean sg_dating_is_used_time(const SgDating *dating, gint64 time_ms);
+
+/* FALSE if the row at @position has certainly not been sent yet. */
+gboolean sg_dating_may_be_sent(const SgDating *dating, guint64 position);
+
 /* The row at @position is being sent, and keeps its key if it is sent again. TRUE if it is the
  * first by this offset, which a checkpoint must tell. */
 gboolean sg_dating_note_sent(SgDating *dating, guint64 position);
@@ -38,6 +44,14 @@ void sg_dating_save(const SgDating *dating, GString *body, gint64 boot_ms, gbool
 
 /* Returns the wall time up to which the earlier run may have taken readings, or 0. */
 gint64 sg_dating_restore(SgDating *dating, SgBody *body);
+
+/* The checkpoint's last part: which unsettled rows of @readings were sent, and by which offset.
+ * With @complete, no further row is sent until another checkpoint is on disk. */
+void sg_dating_save_sent(const SgDating *dating, GString *body, const SgChain *readings,
+                         gboolean complete);
+
+/* Follows sg_dating_restore(). @origin is the position of the row with the number 0. */
+void sg_dating_restore_sent(SgDating *dating, SgBody *body, guint64 origin);
 
 /* Format 1 gave out keys in this span, after so many steps back. */
 void sg_dating_assume_used(SgDating *dating, gint64 from_ms, gint64 to_ms, gint64 steps);

@@ -6,6 +6,8 @@
 /* A checkpoint covers so many further keys. */
 #define RESERVE_MS 250
 #define DEVICES_KEPT 1024
+/* Ends the saved devices. It is too large for a time, so release 0.2.0 stops reading there. */
+#define END_MARK G_MAXUINT64
 
 typedef struct {
     gint64 key_ms, reserved_ms;
@@ -135,24 +137,38 @@ void sg_message_keys_save(SgMessageKeys *keys, GString *body, gint64 now_ms, gbo
         sg_body_append_signed(body, running ? device->reserved_ms : device->key_ms);
         g_string_append_len(body, device->id, (gssize)strlen(device->id) + 1);
     }
+    sg_body_append_number(body, END_MARK);
+}
+
+static gboolean take_end_mark(SgBody *body)
+{
+    SgBody rest = *body;
+    gboolean is_mark = sg_body_take_number(&rest) == END_MARK;
+
+    if (is_mark)
+        *body = rest;
+    return is_mark;
 }
 
 void sg_message_keys_restore(SgMessageKeys *keys, SgBody *body)
 {
     gint64 all_ms = sg_body_take_time(body);
 
-    if (all_ms > 0)
+    if (keys && all_ms > 0)
         sg_message_keys_assume_used(keys, all_ms);
-    while (body->at < body->end && !body->bad) {
+    while (body->at < body->end && !body->bad && !take_end_mark(body)) {
         gint64 key_ms = sg_body_take_time(body);
         const guint8 *id_end = memchr(body->at, 0, body->end - body->at);
 
-        if (!id_end || body->bad)
+        body->bad |= !id_end;
+        if (body->bad)
             return;
-        Device *device = find_device(keys, (const char *)body->at);
+        if (keys) {
+            Device *device = find_device(keys, (const char *)body->at);
 
-        device->key_ms = device->reserved_ms = MAX(device->key_ms, key_ms);
-        g_hash_table_add(keys->ahead, device);
+            device->key_ms = device->reserved_ms = MAX(device->key_ms, key_ms);
+            g_hash_table_add(keys->ahead, device);
+        }
         body->at = id_end + 1;
     }
 }

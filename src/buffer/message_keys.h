@@ -25,4 +25,6 @@ void sg_message_keys_expect_repeats(SgMessageKeys *keys, gint64 time_ms);
 
 /* The devices whose keys are ahead of @now_ms; @running unless this is the last checkpoint. */
 void sg_message_keys_save(SgMessageKeys *keys, GString *body, gint64 now_ms, gboolean running);
+
+/* With NULL for @keys, it only reads past them. */
 void sg_message_keys_restore(SgMessageKeys *keys, SgBody *body);

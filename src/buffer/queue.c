@@ -3,15 +3,21 @@
 #include "core/clock.h"
 
 #define RING_BYTES (256 * 1024)
-/* How long readings wait for a slow disk to sync a new offset. */
-#define OFFSET_SYNC_MS 500
+/* How long readings wait for a slow disk to sync a checkpoint that their keys depend on. */
+#define SYNC_WAIT_MS 500
+/* Readings that wait so long, while the writer asks for none, show an outage. */
+#define IDLE_MS (5 * SG_SECOND_MS)
 /* Above the bits of a run id. */
 #define REACHED_HBASE (G_GUINT64_CONSTANT(1) << 48)
 
 static void save(GString *body, void *data)
 {
     SgQueue *queue = data;
+    SgChain *readings = &queue->spool.chains[SG_QUEUE_READINGS];
+    gint64 oldest_ms = sg_chain_oldest_ms(readings);
+    gboolean idle = MAX(oldest_ms, queue->taken_ms) < queue->now.boot_ms - IDLE_MS;
 
+    queue->saved_idle |= idle;
     sg_dating_save(queue->dating, body, queue->now.boot_ms, !queue->stopping);
     for (guint i = 0; i < queue->earlier_runs->len; i++)
         sg_body_append_number(body, g_array_index(queue->earlier_runs, guint64, i));
@@ -19,6 +25,7 @@ static void save(GString *body, void *data)
     sg_body_append_number(body, 0);
     sg_body_append_number(body, queue->now.boot_id);
     sg_message_keys_save(queue->message_keys, body, queue->now.boot_ms, !queue->stopping);
+    sg_dating_save_sent(queue->dating, body, readings, queue->stopping || idle);
 }
 
 /* Only a run that has reached HBase has claims there, so the others must not push it out. They are
@@ -34,8 +41,9 @@ static void remember_run(GArray *runs, guint64 run)
     }
 }
 
-static void restore(SgQueue *queue, SgBody body)
+static void restore(SgQueue *queue, const SgCheckpoint *checkpoint)
 {
+    SgBody body = sg_checkpoint_extra(checkpoint);
     gint64 used_ms = sg_dating_restore(queue->dating, &body);
 
     for (guint64 run; (run = sg_body_take_number(&body)) != 0;)
@@ -44,8 +52,9 @@ static void restore(SgQueue *queue, SgBody body)
     gint64 offset_ms =
         same_boot ? queue->timekeeper.offset_ms : queue->now.machine_ms - queue->now.boot_ms;
 
-    if (same_boot)
-        sg_message_keys_restore(queue->message_keys, &body);
+    sg_message_keys_restore(same_boot ? queue->message_keys : NULL, &body);
+    sg_dating_restore_sent(queue->dating, &body,
+                           SG_CHAIN_START - checkpoint->queues[SG_QUEUE_READINGS].end);
     if (used_ms > 0)
         sg_message_keys_assume_used(queue->message_keys,
                                     MIN(used_ms - offset_ms, queue->now.boot_ms) + 1);
@@ -54,6 +63,14 @@ static void restore(SgQueue *queue, SgBody body)
 static void collect_losses(SgQueue *queue)
 {
     sg_counters_collect_losses(&queue->counters, &queue->disk);
+}
+
+static void await_checkpoint(SgQueue *queue)
+{
+    sg_spool_want_checkpoint(&queue->spool, TRUE);
+    queue->saved_idle = FALSE;
+    queue->awaited_sync = queue->disk.syncs_begun + 1;
+    queue->awaited_ms = queue->now.boot_ms + SYNC_WAIT_MS;
 }
 
 static void follow_clock(SgQueue *queue)
@@ -73,9 +90,7 @@ static void follow_clock(SgQueue *queue)
         sg_message_keys_step_back(queue->message_keys, CLAMP(step_ms, 0, ahead_ms));
         sg_message_keys_assume_used(queue->message_keys, queue->now.boot_ms + ahead_ms);
     }
-    sg_spool_want_checkpoint(spool, TRUE);
-    queue->offset_sync = queue->disk.syncs_begun + 1;
-    queue->offset_due_ms = queue->now.boot_ms + OFFSET_SYNC_MS;
+    await_checkpoint(queue);
     queue->wakeups++;
 }
 
@@ -134,7 +149,7 @@ static void adopt(SgQueue *queue, const SgSpoolContents *contents)
     SgSpool *spool = &queue->spool;
     guint64 counts[SG_QUEUES];
 
-    restore(queue, sg_checkpoint_extra(contents->checkpoint));
+    restore(queue, contents->checkpoint);
     for (SgQueueId id = 0; id < SG_QUEUES; id++)
         counts[id] = sg_chain_count(&spool->chains[id]);
     sg_spool_adopt(spool, contents);
@@ -230,11 +245,17 @@ gboolean sg_queue_is_kept(const SgQueue *queue, guint64 mark)
 SgBatch *sg_queue_take(SgQueue *queue, const SgBatchLimits *limits, SgWait *wait)
 {
     gboolean confirmed = queue->timekeeper.source != SG_TIME_UNCONFIRMED;
-    gboolean syncing = queue->disk.syncs_ended < queue->offset_sync && !*queue->disk.problem &&
-                       queue->now.boot_ms < queue->offset_due_ms;
+
+    if (!limits->states && confirmed) {
+        queue->taken_ms = queue->now.boot_ms;
+        if (queue->saved_idle)
+            await_checkpoint(queue);
+    }
+    gboolean syncing = queue->disk.syncs_ended < queue->awaited_sync && !*queue->disk.problem &&
+                       queue->now.boot_ms < queue->awaited_ms;
 
     if (!limits->states && (!confirmed || syncing)) {
-        gint64 due_ms = confirmed ? queue->offset_due_ms : G_MAXINT64;
+        gint64 due_ms = confirmed ? queue->awaited_ms : G_MAXINT64;
 
         *wait = (SgWait){ due_ms, due_ms, G_MAXINT64, G_MAXINT64 };
         return NULL;
@@ -324,7 +345,7 @@ void sg_queue_maintain(SgQueue *queue)
 
 void sg_queue_sync(SgQueue *queue)
 {
-    gboolean awaited = queue->disk.syncs_ended < queue->offset_sync;
+    gboolean awaited = queue->disk.syncs_ended < queue->awaited_sync;
 
     sg_spool_drop_overflow(&queue->spool);
     collect_losses(queue);

@@ -31,8 +31,10 @@ typedef struct {
     gboolean reached_hbase;
     GArray *earlier_runs; /* guint64, oldest first: the id, and a bit if it has reached HBase */
     gboolean stopping;
-    guint64 offset_sync;  /* the sync that has the latest offset */
-    gint64 offset_due_ms; /* after this, readings no longer wait for that sync */
+    gint64 taken_ms;      /* when the writer last asked for readings */
+    gboolean saved_idle;  /* a checkpoint says that no reading is sent after it */
+    guint64 awaited_sync; /* no reading is sent before this sync has ended */
+    gint64 awaited_ms;    /* or before this time, if that is sooner */
     guint64 wakeups;      /* counts the times that rows became ready other than by being added */
 } SgQueue;
 

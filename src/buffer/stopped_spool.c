@@ -1,11 +1,15 @@
 #include "buffer/stopped_spool.h"
 
 #include "buffer/dating.h"
+#include "buffer/message_keys.h"
 #include "core/log.h"
+
+/* Keeps the positions of the queues apart. */
+#define QUEUE_POSITIONS (G_GUINT64_CONSTANT(1) << 58)
 
 typedef struct {
     SgDating *dating;
-    guint64 position;
+    guint64 origin;
     SgSpoolVisit visit;
     void *data;
 } Visitor;
@@ -16,7 +20,8 @@ static gboolean date_and_visit(SgQueueId queue, const SgSpoolRecord *record, con
     Visitor *visitor = data;
     SgSpoolRecord dated = *record;
 
-    sg_dating_date(visitor->dating, &dated, ++visitor->position);
+    sg_dating_date(visitor->dating, &dated,
+                   visitor->origin + queue * QUEUE_POSITIONS + record->number);
     return visitor->visit(queue, &dated, reason, visitor->data, error);
 }
 
@@ -32,7 +37,14 @@ gboolean sg_stopped_spool_read(SgIo *io, SgSpoolVisit visit, void *data, SgSpool
         return FALSE;
     SgBody extra = sg_checkpoint_extra(contents->checkpoint);
 
+    visitor.origin = SG_CHAIN_START - contents->checkpoint->queues[SG_QUEUE_READINGS].end;
     sg_dating_restore(dating, &extra);
+    /* The run ids and the boot's id do not matter here. */
+    while (sg_body_take_number(&extra) != 0)
+        continue;
+    sg_body_take_number(&extra);
+    sg_message_keys_restore(NULL, &extra);
+    sg_dating_restore_sent(dating, &extra, visitor.origin);
     return sg_spool_inspect(io, contents, date_and_visit, &visitor, totals, error);
 }
 

@@ -79,6 +79,14 @@ gboolean sg_call_finish_flag(SgClient *client, gboolean *flag, GError **error);
 gboolean sg_call_send(SgClient *client, GError **error);
 gboolean sg_call_receive(SgClient *client, GError **error);
 
+/* As sg_call_receive(), for a method with a @result. */
+gboolean sg_call_receive_result(SgClient *client, const SgResult *result, GError **error);
+
+/* sg_client_get() of one key in two halves, to learn whether its region answers. */
+gboolean sg_call_send_get(SgClient *client, const char *table, const SgColumns *columns,
+                          SgSlice key, GError **error);
+gboolean sg_call_receive_get(SgClient *client, GError **error);
+
 /* FALSE if sg_call_receive() would still wait after @wait_ms. */
 gboolean sg_call_await(SgClient *client, gint64 wait_ms);
 

@@ -237,10 +237,15 @@ gboolean sg_call_send(SgClient *client, GError **error)
     return send_request(client, error);
 }
 
-gboolean sg_call_receive(SgClient *client, GError **error)
+gboolean sg_call_receive_result(SgClient *client, const SgResult *result, GError **error)
 {
     set_deadline(client, client->timeout_ms);
-    return receive_reply(client, NULL, error);
+    return receive_reply(client, result, error);
+}
+
+gboolean sg_call_receive(SgClient *client, GError **error)
+{
+    return sg_call_receive_result(client, NULL, error);
 }
 
 gboolean sg_call_await(SgClient *client, gint64 wait_ms)

@@ -178,27 +178,52 @@ SgPage *sg_client_scan(SgClient *client, const char *table, const SgScan *scan, 
     return seal(g_steal_pointer(&page));
 }
 
+/* Returns how many of @keys the request holds. */
+static guint begin_get(SgClient *client, const char *table, const SgColumns *columns,
+                       const SgSlice *keys, guint n_keys)
+{
+    SgThrift *wire = sg_call_begin(client, "getMultiple");
+    guint count = 0;
+
+    sg_thrift_write_text(wire, 1, table);
+    gsize list = sg_thrift_open_list(wire, 2);
+
+    while (count < n_keys && sg_thrift_request_bytes(wire) < SG_REQUEST_FULL_BYTES) {
+        sg_thrift_open_struct(wire, SG_ELEMENT);
+        sg_thrift_write_bytes(wire, 1, keys[count++]);
+        write_columns(wire, 2, columns);
+        sg_thrift_close_struct(wire);
+    }
+    sg_thrift_close_list(wire, list, count);
+    return count;
+}
+
 SgPage *sg_client_get(SgClient *client, const char *table, const SgColumns *columns,
                       const SgSlice *keys, guint n_keys, GError **error)
 {
     g_autoptr(SgPage) page = page_new();
 
-    for (guint done = 0; done < n_keys;) {
-        SgThrift *wire = sg_call_begin(client, "getMultiple");
-        guint first = done;
-
-        sg_thrift_write_text(wire, 1, table);
-        gsize list = sg_thrift_open_list(wire, 2);
-
-        while (done < n_keys && sg_thrift_request_bytes(wire) < SG_REQUEST_FULL_BYTES) {
-            sg_thrift_open_struct(wire, SG_ELEMENT);
-            sg_thrift_write_bytes(wire, 1, keys[done++]);
-            write_columns(wire, 2, columns);
-            sg_thrift_close_struct(wire);
-        }
-        sg_thrift_close_list(wire, list, done - first);
-        if (!receive_rows(client, page, done - first, read_one_row_a_key, error))
+    for (guint done = 0, count; done < n_keys; done += count) {
+        count = begin_get(client, table, columns, keys + done, n_keys - done);
+        if (!receive_rows(client, page, count, read_one_row_a_key, error))
             return NULL;
     }
     return seal(g_steal_pointer(&page));
+}
+
+gboolean sg_call_send_get(SgClient *client, const char *table, const SgColumns *columns,
+                          SgSlice key, GError **error)
+{
+    begin_get(client, table, columns, &key, 1);
+    return sg_call_send(client, error);
+}
+
+static void skip_rows(SgThrift *wire, void *data)
+{
+    sg_thrift_skip(wire, T_LIST);
+}
+
+gboolean sg_call_receive_get(SgClient *client, GError **error)
+{
+    return sg_call_receive_result(client, &(SgResult){ T_LIST, skip_rows }, error);
 }

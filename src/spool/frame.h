@@ -18,6 +18,7 @@ typedef struct {
     SgClockStamp clock;
     gboolean repeat;     /* a message whose key an earlier one may have */
     gboolean after_step; /* a poll that may be less than its interval after the one before */
+    guint64 number;      /* its place in its queue; only sg_spool_inspect() sets it */
 } SgSpoolRecord;
 
 /* Whether the record's key still depends on the confirmed time. */

@@ -33,6 +33,7 @@ static gboolean walk_segment(const Walk *walk, const SgSegment *segment, const S
 
         walk->totals->damaged += found - at;
         at = found + 1;
+        record.number = found;
         if (found < limit &&
             !walk->visit(segment->queue, &record, sg_scanner_reason(scanner), walk->data, error))
             return FALSE;
@@ -40,13 +41,17 @@ static gboolean walk_segment(const Walk *walk, const SgSegment *segment, const S
     return TRUE;
 }
 
-static gboolean walk_tail(const Walk *walk, const SgFormat1Tail *tail, SgQueueId id, GError **error)
+static gboolean walk_tail(const Walk *walk, const SgSpoolContents *contents, SgQueueId id,
+                          GError **error)
 {
-    for (guint i = 0; tail && i < tail->records->len; i++) {
-        const SgSpoolRecord *record = tail->records->pdata[i];
+    const SgFormat1Tail *tail = contents->tail;
 
-        if (sg_queue_id_of(&record->reading) == id &&
-            !walk->visit(id, record, NULL, walk->data, error))
+    for (guint i = 0; tail && i < tail->records->len; i++) {
+        SgSpoolRecord record = *(const SgSpoolRecord *)tail->records->pdata[i];
+
+        record.number = contents->checkpoint->queues[id].end + i;
+        if (sg_queue_id_of(&record.reading) == id &&
+            !walk->visit(id, &record, NULL, walk->data, error))
             return FALSE;
     }
     return TRUE;
@@ -69,7 +74,7 @@ gboolean sg_spool_inspect(SgIo *io, const SgSpoolContents *contents, SgSpoolVisi
                 return FALSE;
         }
         totals->damaged += contents->missing[id];
-        if (!walk_tail(&walk, contents->tail, id, error))
+        if (!walk_tail(&walk, contents, id, error))
             return FALSE;
     }
     return TRUE;

@@ -66,9 +66,9 @@ static Outcome send_good_row(Search *search, guint bucket)
 static gboolean region_answers(Search *search, const SgReading *row)
 {
     g_autoptr(GError) error = NULL;
-    gboolean differs;
+    SgStored stored;
 
-    return sg_target_compare(search->target, &row, 1, &differs, &error) ||
+    return sg_target_compare(search->target, &row, 1, &stored, &error) ||
            error->code == SG_HBASE_ERROR_DENIED;
 }
 

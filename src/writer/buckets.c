@@ -23,6 +23,7 @@ struct SgBuckets {
     SgClient *client;
     SgTarget *target;
     const SgLiveness *liveness;
+    SgProbeKind kind;
     Bucket *all; /* made when first needed */
     guint n_buckets, n_lost, n_probes;
     /* One silent probe at a time is replaced, ever more seldom, in case its connection is dead. */
@@ -30,12 +31,12 @@ struct SgBuckets {
 };
 
 SgBuckets *sg_buckets_new(SgWorker *worker, SgClient *client, SgTarget *target,
-                          const SgLiveness *liveness)
+                          const SgLiveness *liveness, SgProbeKind kind)
 {
     SgBuckets *buckets = g_new(SgBuckets, 1);
 
-    *buckets =
-        (SgBuckets){ worker, client, target, liveness, .n_buckets = sg_target_n_buckets(target) };
+    *buckets = (SgBuckets){ worker,   client, target,
+                            liveness, kind,   .n_buckets = sg_target_n_buckets(target) };
     return buckets;
 }
 
@@ -101,21 +102,38 @@ static void finish_probe(SgBuckets *buckets, Bucket *bucket, const GError *error
     set_cause(buckets, bucket, is_lost ? error->message : NULL);
 }
 
-static void start_probe(SgBuckets *buckets, Bucket *bucket, const SgReading *reading)
+static gboolean send_probe(SgBuckets *buckets, Bucket *bucket, const SgReading *reading,
+                           GError **error)
 {
-    g_autoptr(GError) error = NULL;
+    if (buckets->kind == SG_PROBE_GET) {
+        bucket->requests = 1;
+        return sg_target_send_get(buckets->target, bucket->probe, reading, error);
+    }
     g_autoptr(GString) reason = g_string_new(NULL);
     SgReading row = *reading;
     SgVerdict verdict = SG_VERDICT_RETRY;
     SgBatch batch = { .n_rows = 1, .rows = &row, .verdicts = &verdict };
     SgPuts puts = sg_target_puts(buckets->target, &batch, reason);
 
+    return sg_puts_send(bucket->probe, &puts, &bucket->requests, error);
+}
+
+static gboolean receive_probe(const SgBuckets *buckets, Bucket *bucket, GError **error)
+{
+    return buckets->kind == SG_PROBE_GET ? sg_call_receive_get(bucket->probe, error)
+                                         : sg_call_receive(bucket->probe, error);
+}
+
+static void start_probe(SgBuckets *buckets, Bucket *bucket, const SgReading *reading)
+{
+    g_autoptr(GError) error = NULL;
+
     bucket->probe = sg_worker_new_client(buckets->worker);
     bucket->tried_ms = sg_clock_boot_ms();
     buckets->n_probes++;
     sg_client_use_server_of(bucket->probe, buckets->client);
     sg_liveness_hurry(buckets->liveness, bucket->probe, ANSWER_MS);
-    if (!sg_puts_send(bucket->probe, &puts, &bucket->requests, &error) || bucket->requests == 0)
+    if (!send_probe(buckets, bucket, reading, &error) || bucket->requests == 0)
         finish_probe(buckets, bucket, error);
 }
 
@@ -124,7 +142,7 @@ static void poll_probe(SgBuckets *buckets, Bucket *bucket, gint64 wait_ms)
     g_autoptr(GError) error = NULL;
 
     if (bucket->probe && sg_call_await(bucket->probe, wait_ms) &&
-        (!sg_call_receive(bucket->probe, &error) || --bucket->requests == 0))
+        (!receive_probe(buckets, bucket, &error) || --bucket->requests == 0))
         finish_probe(buckets, bucket, error);
 }
 

@@ -9,13 +9,16 @@
 
 typedef struct SgBuckets SgBuckets;
 
+/* A row whose key has yet to be looked up must not be put, so its bucket is tried with a get. */
+typedef enum { SG_PROBE_PUT, SG_PROBE_GET } SgProbeKind;
+
 /* Borrows its arguments. @client is the one that sends the batches. */
 SgBuckets *sg_buckets_new(SgWorker *worker, SgClient *client, SgTarget *target,
-                          const SgLiveness *liveness);
+                          const SgLiveness *liveness, SgProbeKind kind);
 void sg_buckets_free(SgBuckets *buckets);
 
-/* The put of @batch hangs or has failed, although the server answers. Tries each of its buckets
- * alone, which takes about a second. TRUE if some turn out to be lost. */
+/* The put or get of @batch hangs or has failed, although the server answers. Tries each of its
+ * buckets alone, which takes about a second. TRUE if some turn out to be lost. */
 gboolean sg_buckets_find_lost(SgBuckets *buckets, const SgBatch *batch);
 
 void sg_buckets_set_lost(SgBuckets *buckets, guint bucket, const char *cause);

@@ -1,13 +1,10 @@
 #include "writer/guards.h"
 
-#include "core/backoff.h"
 #include "core/clock.h"
 #include "writer/crowding.h"
+#include "writer/key_lookup.h"
 #include "writer/mark_opener.h"
 
-#define LOOKUP_MS (2 * SG_SECOND_MS)
-/* So many lookups fail before one gets all of `timeout`, in case HBase is only slow. */
-#define QUICK_LOOKUPS 3
 /* Rows that wait are offered again each second, so the problem is over once they stop coming. */
 #define PROBLEM_LASTS_MS (3 * SG_SECOND_MS)
 
@@ -25,9 +22,7 @@ struct SgGuards {
     gint64 close_ms;    /* closing is not tried again before this */
 
     GArray *doubtful; /* guint: rows of the batch whose keys must be looked up */
-    guint failed_lookups;
-    SgBackoff lookup_backoff;
-    gint64 lookup_ms; /* no lookup is tried before this */
+    SgKeyLookup *lookup;
 
     gboolean waits_for_marks; /* else for a lookup */
     gint64 postponed_ms;      /* when a row last was, or 0 */
@@ -44,7 +39,7 @@ SgGuards *sg_guards_new(SgWorker *worker, SgClient *client, SgTarget *target,
                           claims,
                           .opener = sg_mark_opener_new(worker, client, liveness),
                           .doubtful = g_array_new(FALSE, FALSE, sizeof(guint)),
-                          .lookup_backoff = { 2 * LOOKUP_MS, SG_MINUTE_MS } };
+                          .lookup = sg_key_lookup_new(worker, client, target, liveness) };
     return guards;
 }
 
@@ -55,21 +50,14 @@ void sg_guards_free(SgGuards *guards)
     sg_mark_opener_free(guards->opener);
     g_clear_pointer(&guards->marks, sg_marks_free);
     g_array_unref(guards->doubtful);
+    sg_key_lookup_free(guards->lookup);
     g_free(guards);
 }
 
-static void postpone(SgGuards *guards, SgBatch *batch, guint index, gboolean for_marks)
+static void note_postponed(SgGuards *guards, gboolean for_marks)
 {
-    batch->verdicts[index] = SG_VERDICT_LATER;
     guards->waits_for_marks = for_marks;
     guards->postponed_ms = sg_clock_boot_ms();
-}
-
-static void postpone_doubtful(SgGuards *guards, SgBatch *batch)
-{
-    for (guint i = 0; i < guards->doubtful->len; i++)
-        postpone(guards, batch, g_array_index(guards->doubtful, guint, i), FALSE);
-    g_array_set_size(guards->doubtful, 0);
 }
 
 /* FALSE if that row is to be sent, and its mark is not stored yet. */
@@ -98,91 +86,42 @@ static void screen_marks(SgGuards *guards, SgBatch *batch)
         sg_marks_look_ahead(guards->marks, sg_clock_wall_ms());
     }
     guards->must_open = !sg_mark_opener_advance(guards->opener, guards->marks, needed);
-    for (guint i = 0; needed && !guards->must_open && i < batch->n_rows; i++)
-        if (!touch(guards, batch, i))
-            postpone(guards, batch, i, TRUE);
+    for (guint i = 0; needed && !guards->must_open && i < batch->n_rows; i++) {
+        if (!touch(guards, batch, i)) {
+            batch->verdicts[i] = SG_VERDICT_LATER;
+            note_postponed(guards, TRUE);
+        }
+    }
 }
 
 gboolean sg_guards_screen(SgGuards *guards, SgBatch *batch, GString *reason)
 {
     if (!sg_claims_screen(guards->claims, batch, g_array_set_size(guards->doubtful, 0), reason))
         return FALSE;
-    if (guards->doubtful->len > 0 && sg_clock_boot_ms() < guards->lookup_ms)
-        postpone_doubtful(guards, batch);
     screen_marks(guards, batch);
     return TRUE;
 }
 
-gboolean sg_guards_must_ask(const SgGuards *guards)
+static gboolean needs_lookup(const SgGuards *guards, const SgBatch *batch)
 {
-    return guards->doubtful->len > 0 || guards->must_open;
+    return guards->doubtful->len > 0 || batch->key_doubts;
 }
 
-static gboolean look_up(SgGuards *guards, const SgReading **rows, gboolean *differs, GError **error)
+gboolean sg_guards_must_ask(const SgGuards *guards, const SgBatch *batch)
 {
-    gboolean is_long = guards->failed_lookups % (QUICK_LOOKUPS + 1) == QUICK_LOOKUPS;
-    gint64 timeout_ms =
-        sg_liveness_hurry(guards->liveness, guards->client,
-                          is_long ? sg_client_config(guards->client)->timeout_ms : LOOKUP_MS);
-    gboolean answered =
-        sg_target_compare(guards->target, rows, guards->doubtful->len, differs, error);
-
-    sg_client_set_timeout(guards->client, timeout_ms);
-    guards->failed_lookups = answered ? 0 : guards->failed_lookups + 1;
-    if (answered)
-        sg_backoff_reset(&guards->lookup_backoff);
-    return answered;
-}
-
-/* Whether the Thrift server is alive, and only a region is away. */
-static gboolean is_lost_region(SgGuards *guards, const GError *cause)
-{
-    if (cause->code != SG_HBASE_ERROR_CONNECTION)
-        return cause->code == SG_HBASE_ERROR_UNAVAILABLE;
-    gint64 timeout_ms = sg_liveness_hurry(guards->liveness, guards->client, SG_SECOND_MS);
-    gboolean alive = sg_client_ping(guards->client, NULL);
-
-    sg_client_set_timeout(guards->client, timeout_ms);
-    return alive;
-}
-
-static gboolean check_keys(SgGuards *guards, SgBatch *batch, GString *reason, GError **error)
-{
-    const guint *indexes = (guint *)guards->doubtful->data;
-    guint count = guards->doubtful->len;
-    g_autofree const SgReading **rows = g_new(const SgReading *, count);
-    g_autofree gboolean *differs = g_new0(gboolean, count);
-    g_autoptr(GError) cause = NULL;
-
-    for (guint i = 0; i < count; i++)
-        rows[i] = &batch->rows[indexes[i]];
-    /* A user who may only write cannot look. */
-    if (!look_up(guards, rows, differs, &cause) && cause->code != SG_HBASE_ERROR_DENIED) {
-        if (is_lost_region(guards, cause)) {
-            guards->lookup_ms = sg_clock_boot_ms() + sg_backoff_next_ms(&guards->lookup_backoff);
-            postpone_doubtful(guards, batch);
-            return TRUE;
-        }
-        sg_client_diagnose(guards->client, sg_target_name(guards->target), &cause);
-        g_propagate_error(error, g_steal_pointer(&cause));
-        return FALSE;
-    }
-    for (guint i = 0; i < count; i++) {
-        if (!differs[i])
-            continue;
-        batch->verdicts[indexes[i]] = SG_VERDICT_SET_ASIDE;
-        g_string_printf(reason,
-                        "set device_prefix on one of two gateways: another one, or this one before "
-                        "its last boot, has stored other values of device \"%s\" for the same time",
-                        rows[i]->schema->device);
-    }
-    return TRUE;
+    return needs_lookup(guards, batch) || guards->must_open;
 }
 
 gboolean sg_guards_ask(SgGuards *guards, SgBatch *batch, GString *reason, GError **error)
 {
-    return (guards->doubtful->len == 0 || check_keys(guards, batch, reason, error)) &&
-           (!guards->must_open || sg_marks_open(guards->marks, guards->client, error));
+    gboolean postponed = FALSE;
+
+    if (needs_lookup(guards, batch) &&
+        !sg_key_lookup_check(guards->lookup, batch, guards->doubtful, reason, &postponed, error))
+        return FALSE;
+    if (postponed)
+        note_postponed(guards, FALSE);
+    return !guards->must_open || sg_marks_open(guards->marks, guards->client, error);
 }
 
 char *sg_guards_describe(const SgGuards *guards)
@@ -200,7 +139,8 @@ char *sg_guards_describe(const SgGuards *guards)
 void sg_guards_reset(SgGuards *guards)
 {
     sg_mark_opener_reset(guards->opener);
-    guards->lookup_ms = guards->postponed_ms = 0;
+    sg_key_lookup_reset(guards->lookup);
+    guards->postponed_ms = 0;
 }
 
 void sg_guards_close_marks(SgGuards *guards, gboolean all)

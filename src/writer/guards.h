@@ -1,4 +1,4 @@
-/* guards.h: what must be true before a reading is sent: its time is claimed, no other gateway's row
+/* guards.h: what must be true before a reading is sent: its time is claimed, no other row
  * is under its key, and its hour is marked as changing. A row for which a lost region keeps that
  * unknown is postponed, and the others go on. One thread. */
 #pragma once
@@ -18,7 +18,7 @@ void sg_guards_free(SgGuards *guards);
 gboolean sg_guards_screen(SgGuards *guards, SgBatch *batch, GString *reason);
 
 /* Whether that batch needs the second step, which is seldom. */
-gboolean sg_guards_must_ask(const SgGuards *guards);
+gboolean sg_guards_must_ask(const SgGuards *guards, const SgBatch *batch);
 
 /* The second step, for which the client must have no request under way. */
 gboolean sg_guards_ask(SgGuards *guards, SgBatch *batch, GString *reason, GError **error);

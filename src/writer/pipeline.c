@@ -44,8 +44,8 @@ SgPipeline *sg_pipeline_new(const SgSender *sender)
 
     pipeline->sender = *sender;
     pipeline->config = sg_client_config(sender->client);
-    pipeline->buckets =
-        sg_buckets_new(sender->worker, sender->client, sender->target, sender->liveness);
+    pipeline->buckets = sg_buckets_new(sender->worker, sender->client, sender->target,
+                                       sender->liveness, SG_PROBE_PUT);
     if (sender->claims)
         pipeline->guards = sg_guards_new(sender->worker, sender->client, sender->target,
                                          sender->liveness, sender->claims);
@@ -262,7 +262,7 @@ static gboolean screen(SgPipeline *pipeline, SgBatch *batch, GString *reason, GE
     if (pipeline->guards) {
         if (!sg_guards_screen(pipeline->guards, batch, reason))
             return FALSE;
-        if (sg_guards_must_ask(pipeline->guards) &&
+        if (sg_guards_must_ask(pipeline->guards, batch) &&
             !(receive_all(pipeline, error) &&
               sg_guards_ask(pipeline->guards, batch, reason, error)))
             return FALSE;

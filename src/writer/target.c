@@ -390,16 +390,16 @@ static int compare_cells(const void *a, const void *b)
 }
 
 /* HBase returns the cells of @stored in the order of their names. */
-static gboolean replaces_value(const SgRow *row, const SgRow *stored)
+static SgStored compare_row(const SgRow *row, const SgRow *stored)
 {
     for (guint i = 0; stored->n_cells > 0 && i < row->n_cells; i++) {
         const SgRowCell *cell =
             bsearch(&row->cells[i], stored->cells, stored->n_cells, sizeof *cell, compare_cells);
 
         if (cell && !sg_slice_equal(cell->value, row->cells[i].value))
-            return TRUE;
+            return SG_STORED_OTHER_VALUES;
     }
-    return FALSE;
+    return stored->n_cells > 0 ? SG_STORED_NO_CONFLICT : SG_STORED_NOTHING;
 }
 
 static SgPage *get_rows(SgTarget *target, const SgReading *const *readings, guint count,
@@ -420,13 +420,23 @@ static SgPage *get_rows(SgTarget *target, const SgReading *const *readings, guin
 }
 
 gboolean sg_target_compare(SgTarget *target, const SgReading *const *readings, guint count,
-                           gboolean *differs, GError **error)
+                           SgStored *stored, GError **error)
 {
     g_autoptr(SgPage) page = get_rows(target, readings, count, error);
 
     for (guint i = 0; page && i < count; i++)
-        differs[i] = replaces_value(encode(target, readings[i]), &page->rows[i]);
+        stored[i] = compare_row(encode(target, readings[i]), &page->rows[i]);
     return page != NULL;
+}
+
+gboolean sg_target_send_get(SgTarget *target, SgClient *client, const SgReading *reading,
+                            GError **error)
+{
+    const SgRow *row = encode(target, reading);
+
+    g_assert(row);
+    return sg_call_send_get(client, target->table->name, &(SgColumns){ target->table->family },
+                            row->key, error);
 }
 
 /* The rows that would count as stored, although a TTL that this user cannot see may hide them. The

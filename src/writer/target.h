@@ -52,6 +52,17 @@ void sg_target_confirm(SgTarget *target, SgBatch *batch, GString *reason);
 /* The latest row that @bucket took, or NULL. Sending it again changes nothing. */
 const SgReading *sg_target_latest(const SgTarget *target, guint bucket);
 
-/* Reads the rows under the keys of @readings. Sets @differs for each that would replace a value. */
+/* What the table holds under a reading's key. */
+typedef enum {
+    SG_STORED_NOTHING,
+    SG_STORED_NO_CONFLICT, /* a row in which the reading would replace no value */
+    SG_STORED_OTHER_VALUES,
+} SgStored;
+
+/* Reads the rows under the keys of @readings, and fills in @stored for each. */
 gboolean sg_target_compare(SgTarget *target, const SgReading *const *readings, guint count,
-                           gboolean *differs, GError **error);
+                           SgStored *stored, GError **error);
+
+/* Asks on @client for the row under the key of @reading; sg_call_receive_get() awaits it. */
+gboolean sg_target_send_get(SgTarget *target, SgClient *client, const SgReading *reading,
+                            GError **error);

@@ -298,6 +298,43 @@ def test_steps_of_the_clock_overwrite_nothing(hbase, gateway, plc, ten_bucket_ta
     assert {0, 1} < {ms % 100 for ms in times} <= set(range(8))
 
 
+def test_messages_without_a_time_overwrite_nothing_after_a_long_step_back(
+    hbase, gateway, broker, ten_bucket_table, tmp_path
+):
+    device, clock = unique("dev"), FakeClock(tmp_path / "clock", 0)
+    text = f"""
+        [mqtt site]
+        url = {broker.url}
+        [device {device}]
+        link = site
+        topic = {device}
+        point.v = json /v
+    """
+    site = gateway(text, {"clock_wait": "0s"}, table=ten_bucket_table, buckets=10)
+    site.start(env=clock.env)
+    wait_until(lambda: site.status()["links"][0]["connected"], "the broker")
+    publisher = broker.publisher()
+    publisher.publish(device, {"v": "first"})
+    wait_count(site, "stored", 1)
+    # These stand in for the rows of a long run. Some have the value of the messages that follow.
+    began_ms = int(time.time()) * 1000
+    earlier = {
+        row_key(device, ms): {"v": "same" if ms % 4 else "earlier"}
+        for ms in range(began_ms + 2000, began_ms + 12_000, 2)
+    }
+    hbase.put(ten_bucket_table, {key: row | {"deviceid": device} for key, row in earlier.items()})
+    clock.set(120)
+    publisher.publish(device, {"v": "ahead"})
+    wait_count(site, "stored", 2)
+    clock.set(2)
+    for _ in range(50):
+        publisher.publish(device, {"v": "same"})
+    wait_count(site, "stored", 52)
+    rows = hbase.rows(ten_bucket_table, device)
+    assert len(rows) == len(earlier) + 52
+    assert all(rows[key]["v"] == row["v"] for key, row in earlier.items())
+
+
 @pytest.mark.long
 @pytest.mark.parametrize(("devices", "seconds"), [(10, 7 * 24 * HOUR), (500, 1000)])
 def test_a_long_outage(hbase, gateway, wire, devices, seconds):

@@ -1,6 +1,7 @@
 /* Unset clocks, and clocks that step: no reading may overwrite another, or get a wrong time. */
 #include <errno.h>
 
+#include "buffer/stopped_spool.h"
 #include "core/clock.h"
 #include "support/queue_rig.h"
 #include "support/suite.h"
@@ -28,15 +29,6 @@ static void assert_none_overwritten(Rig *rig)
 {
     rig_drain(rig);
     ck_assert_uint_eq(rig_count_stored(rig), rig->readings->len);
-}
-
-/* After a step back of over a minute, a message can meet an earlier one of its millisecond. */
-static void assert_no_poll_overwritten(Rig *rig)
-{
-    rig_drain(rig);
-    for (guint number = 0; number < rig->readings->len; number++)
-        g_assert_true(rig_reading(rig, number)->kind != SG_READING_POLL ||
-                      rig_is_stored(rig, number));
 }
 
 /* How far the last reading of a kind was moved. */
@@ -142,6 +134,7 @@ START_TEST(a_trusted_clock_that_is_corrected_dates_the_backlog_anew)
 }
 END_TEST
 
+/* The put is not answered. The last case is a reboot. */
 START_TEST(a_row_that_was_sent_keeps_its_key_across_a_step)
 {
     g_autoptr(Rig) rig = rig_new();
@@ -152,9 +145,106 @@ START_TEST(a_row_that_was_sent_keeps_its_key_across_a_step)
 
     rig->now.machine_ms += SG_HOUR_MS;
     rig_settle_as(rig, batch, SG_VERDICT_RETRY);
+    run(rig, 1);
+    for (guint i = 0; i < 2; i++) {
+        interrupt(rig, _i % N_BREAKS);
+        if (_i == N_BREAKS) {
+            rig_stop(rig);
+            rig_reboot(rig, SG_MINUTE_MS);
+            rig_start(rig);
+        }
+    }
     assert_none_overwritten(rig);
     for (guint number = 0; number < 30; number++)
         ck_assert_int_eq(rig_reading(rig, number)->key_ms, rig_reading(rig, number)->time_ms);
+}
+END_TEST
+
+/* An outage begins with a put that is not answered. */
+static Rig *rig_with_slow_clock_and_outage(guint *n_sent)
+{
+    Rig *rig = unsynchronised_rig(-3 * SG_HOUR_MS);
+
+    rig->config.clock_wait_ms = 0;
+    rig->hbase_up = TRUE;
+    rig_start(rig);
+    run(rig, 5);
+    rig->hbase_up = FALSE;
+    run(rig, 1);
+    rig_settle_as(rig, rig_take(rig, TRUE), SG_VERDICT_RETRY);
+    *n_sent = rig->readings->len;
+    run(rig, 60);
+    return rig;
+}
+
+START_TEST(the_rest_of_a_backlog_follows_a_correction_after_a_restart)
+{
+    guint n_sent;
+    g_autoptr(Rig) rig = rig_with_slow_clock_and_outage(&n_sent);
+
+    interrupt(rig, _i);
+    run(rig, 5);
+    interrupt(rig, _i);
+    set_clock(rig, 0);
+    run(rig, 5);
+    assert_true_times(rig, n_sent);
+    for (guint number = 0; number < n_sent; number++)
+        ck_assert_int_eq(rig_reading(rig, number)->key_ms, rig_reading(rig, number)->time_ms);
+}
+END_TEST
+
+START_TEST(a_crash_just_after_an_outage_stores_no_row_twice)
+{
+    guint n_sent;
+    g_autoptr(Rig) rig = rig_with_slow_clock_and_outage(&n_sent);
+
+    rig_settle_as(rig, rig_take(rig, TRUE), SG_VERDICT_STORED);
+    rig_kill(rig);
+    set_clock(rig, 0);
+    rig_start(rig);
+    assert_none_overwritten(rig);
+    for (guint number = 0; number < rig->readings->len; number++)
+        g_assert_false(rig_reading(rig, number)->rekeyed);
+}
+END_TEST
+
+static gboolean note_key(SgQueueId queue, const SgSpoolRecord *record, const char *reason,
+                         void *rig, GError **error)
+{
+    rig_reading(rig, rig_number_of(rig, &record->reading))->key_ms = record->reading.time_ms;
+    return TRUE;
+}
+
+START_TEST(a_stopped_spool_gives_a_row_that_was_sent_the_same_key)
+{
+    guint n_sent;
+    g_autoptr(Rig) rig = rig_with_slow_clock_and_outage(&n_sent);
+    SgSpoolTotals totals;
+
+    set_clock(rig, 0);
+    rig_stop(rig);
+    ck_assert(sg_stopped_spool_read(&rig->disk->io, note_key, rig, &totals, NULL));
+    for (guint number = 0; number < rig->readings->len; number++)
+        g_assert_cmpint(rig_reading(rig, number)->key_ms - rig_reading(rig, number)->time_ms, ==,
+                        number < n_sent ? 0 : 3 * SG_HOUR_MS);
+}
+END_TEST
+
+START_TEST(messages_overwrite_nothing_after_a_long_step_back)
+{
+    g_autoptr(Rig) rig = writing_rig();
+
+    run(rig, 200);
+    rig->now.machine_ms -= 100 * SG_SECOND_MS;
+    for (guint i = 0; i < 4; i++) {
+        interrupt(rig, _i);
+        run(rig, 20);
+        ck_assert_int_eq(last_shift_ms(rig, SG_READING_ARRIVAL), 1);
+    }
+    run(rig, 90);
+    assert_none_overwritten(rig);
+    rig_add(rig, 2, SG_READING_ARRIVAL, rig_wall_ms(rig));
+    ck_assert(!rig_take(rig, TRUE)->key_doubts);
 }
 END_TEST
 
@@ -372,7 +462,7 @@ START_TEST(a_far_step_forward_is_forgotten_once_it_is_corrected)
     /* When that time does come, its rows are still safe. */
     rig->now.machine_ms = used_ms - 10 * SG_SECOND_MS;
     run(rig, 20);
-    assert_no_poll_overwritten(rig);
+    assert_none_overwritten(rig);
 }
 END_TEST
 
@@ -431,7 +521,7 @@ START_TEST(a_power_cut_without_a_real_time_clock_overwrites_nothing)
 END_TEST
 
 /* Steps of any size, at any moment: also between a poll and its way through the ring. */
-START_TEST(random_steps_overwrite_no_poll)
+START_TEST(random_steps_overwrite_nothing)
 {
     static const gint64 sizes_ms[] = { 3000, 30000, SG_HOUR_MS, 3 * SG_HOUR_MS, 30 * SG_DAY_MS };
     g_autoptr(GRand) rand = g_rand_new_with_seed(_i);
@@ -454,7 +544,7 @@ START_TEST(random_steps_overwrite_no_poll)
         error_ms = next_error_ms;
         interrupt(rig, kind);
     }
-    assert_no_poll_overwritten(rig);
+    assert_none_overwritten(rig);
 }
 END_TEST
 
@@ -469,7 +559,12 @@ Suite *test_suite(void)
     tcase_add_test(unset, a_slow_sample_does_not_count_and_it_takes_two_to_change_the_offset);
     tcase_add_loop_test(unset, without_hbases_clock_a_chip_or_the_end_of_clock_wait_confirms, 0, 3);
     tcase_add_loop_test(unset, an_earlier_boot_keeps_its_time_through_power_cuts, 0, 2);
-    tcase_add_test(steps, a_row_that_was_sent_keeps_its_key_across_a_step);
+    tcase_add_loop_test(steps, a_row_that_was_sent_keeps_its_key_across_a_step, 0, N_BREAKS + 1);
+    tcase_add_loop_test(steps, the_rest_of_a_backlog_follows_a_correction_after_a_restart, 0,
+                        N_BREAKS);
+    tcase_add_test(steps, a_crash_just_after_an_outage_stores_no_row_twice);
+    tcase_add_test(steps, a_stopped_spool_gives_a_row_that_was_sent_the_same_key);
+    tcase_add_loop_test(steps, messages_overwrite_nothing_after_a_long_step_back, 0, N_BREAKS);
     tcase_add_test(steps, a_clock_that_jumps_without_a_witness_is_not_followed);
     tcase_add_loop_test(steps, messages_get_true_times_from_a_correction_on, 0, N_BREAKS);
     tcase_add_loop_test(steps, messages_that_waited_do_not_move_live_ones, 0, 2);
@@ -481,6 +576,6 @@ Suite *test_suite(void)
                         N_BREAKS);
     tcase_add_loop_test(steps, messages_of_one_millisecond_stay_apart_across_restarts, 0, N_BREAKS);
     tcase_add_test(steps, a_power_cut_without_a_real_time_clock_overwrites_nothing);
-    tcase_add_loop_test(steps, random_steps_overwrite_no_poll, 0, 200);
+    tcase_add_loop_test(steps, random_steps_overwrite_nothing, 0, 200);
     return suite;
 }

@@ -91,12 +91,14 @@ static gboolean describe(SgQueueId queue, const SgSpoolRecord *record, const cha
 
 START_TEST(the_golden_spools_are_read)
 {
-    g_autoptr(SgIo) io = sg_io_new(_i ? GOLDEN "spool-2" : GOLDEN "spool-1");
+    /* The checkpoints of the last also list the rows that were sent. */
+    static const char *const dirs[] = { GOLDEN "spool-1", GOLDEN "spool-2", GOLDEN "spool-2-sent" };
+    g_autoptr(SgIo) io = sg_io_new(dirs[_i]);
     g_autoptr(GString) rows = g_string_new(NULL);
     SgSpoolTotals totals;
 
     ck_assert(sg_stopped_spool_read(io, describe, rows, &totals, NULL));
-    ck_assert_str_eq(rows->str, golden_rows[_i]);
+    ck_assert_str_eq(rows->str, golden_rows[_i > 0]);
     ck_assert_uint_eq(totals.damaged, 0);
 }
 END_TEST
@@ -108,7 +110,8 @@ START_TEST(every_machine_writes_the_golden_bytes)
 
     ck_assert_uint_eq(g_strv_length(names), 5);
     for (char **name = names; *name; name++) {
-        g_autofree char *path = g_build_filename(GOLDEN "spool-2", *name, NULL), *golden = NULL;
+        g_autofree char *path = g_build_filename(GOLDEN "spool-2-sent", *name, NULL),
+                        *golden = NULL;
         const GByteArray *file = fake_io_file(rig->disk, *name);
         gsize bytes;
 
@@ -224,7 +227,7 @@ Suite *test_suite(void)
     TCase *tcase = test_case_new(suite, "format");
 
     tcase_add_test(tcase, every_machine_writes_the_golden_bytes);
-    tcase_add_loop_test(tcase, the_golden_spools_are_read, 0, 2);
+    tcase_add_loop_test(tcase, the_golden_spools_are_read, 0, 3);
     tcase_add_loop_test(tcase, a_newer_format_is_refused_and_left_untouched, 0, 5);
     tcase_add_loop_test(tcase, any_reading_comes_back_as_it_was, 0, 40);
     tcase_add_loop_test(tcase, ranges_behave_as_a_set, 0, 10);

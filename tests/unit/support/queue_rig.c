@@ -255,6 +255,22 @@ static char *key_of(const RigReading *reading)
                            reading->kind == SG_READING_STATE ? " state" : "");
 }
 
+/* As the writer does for a message whose key may be taken. */
+static void find_free_key(Rig *rig, SgReading *row, guint number, SgKeyDoubt doubt)
+{
+    RigReading trial = *rig_reading(rig, number);
+
+    g_assert_true(doubt == SG_KEY_MAY_BE_TAKEN_OR_OWN || trial.puts == 0);
+    for (trial.key_ms = row->time_ms;; trial.key_ms++) {
+        g_autofree char *key = key_of(&trial);
+        gpointer stored = g_hash_table_lookup(rig->table, key);
+
+        if (!stored || stored == GUINT_TO_POINTER(number + 1))
+            break;
+    }
+    row->time_ms = trial.key_ms;
+}
+
 void rig_settle(Rig *rig, SgBatch *batch)
 {
     for (guint i = 0; i < batch->n_rows; i++) {
@@ -263,6 +279,8 @@ void rig_settle(Rig *rig, SgBatch *batch)
 
         if (batch->verdicts[i] != SG_VERDICT_STORED)
             continue;
+        if (batch->key_doubts && batch->key_doubts[i] != SG_KEY_SAFE)
+            find_free_key(rig, &batch->rows[i], number, batch->key_doubts[i]);
         reading->rekeyed |= reading->puts > 0 && reading->key_ms != batch->rows[i].time_ms;
         reading->key_ms = batch->rows[i].time_ms;
         reading->puts++;
