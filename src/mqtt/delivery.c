@@ -139,12 +139,13 @@ static void take_no_values(SgDelivery *delivery, const SgMatch *match)
         sg_presence_found_nothing(device, message->topic);
 }
 
-static void report_at_arrival(SgDevice *device, const SgMessage *message, const GString *cells)
+static void report_at_arrival(SgPresence *presence, const SgMessage *message, const GString *cells)
 {
+    SgDevice *device = sg_presence_device(presence);
     const gint64 time_ms = message->wall_ms - message->away_ms;
     const gint64 boot_ms = message->boot_ms - message->away_ms;
 
-    if (message->time_unknown)
+    if (sg_presence_note_arrival(presence, message) || message->time_unknown)
         sg_device_report_time_unknown(device, time_ms, boot_ms, cells);
     else
         sg_device_report(device, SG_READING_ARRIVAL, time_ms, boot_ms, cells);
@@ -199,7 +200,7 @@ static gboolean take_values(SgDelivery *delivery, const Values *values)
         sg_device_report(device, SG_READING_TIMED, values->time_ms, message->boot_ms,
                          values->cells);
     else
-        report_at_arrival(device, message, values->cells);
+        report_at_arrival(presence, message, values->cells);
     if (fault) {
         conclude(delivery, MISTIMED);
         sg_log_limited(&delivery->logs[MISTIMED], SG_LOG_WARNING, sg_device_id(device),

@@ -186,9 +186,13 @@ static void note_old_time(SgDeviceClock *clock, gint64 time_ms, gint64 arrival_m
         /* The run begins again, with other values. */
         clock->restarted |= hash_text(payload) != clock->old_first_hash;
     }
+    /* Late samples catch up, but a wrong clock stays behind by the same amount. */
+    const gboolean stays_behind = arrival_ms - clock->offset_since_ms > SG_MINUTE_MS;
+
     if (arrival_ms - time_ms > ANCIENT_MS)
-        clock->restarted |=
-            (!in_run && is_new_year(time_ms)) || arrival_ms - clock->offset_since_ms > SG_MINUTE_MS;
+        clock->restarted |= (!in_run && is_new_year(time_ms)) || stays_behind;
+    else if (clock->was_right && clock->offset_count == STEADY_MESSAGES)
+        clock->restarted |= stays_behind;
 }
 
 gboolean sg_device_clock_note(SgDeviceClock *clock, gint64 time_ms, const SgMessage *message)
@@ -199,6 +203,7 @@ gboolean sg_device_clock_note(SgDeviceClock *clock, gint64 time_ms, const SgMess
     if (message->waited)
         clock->offset_count = 0;
     note_offset(clock, time_ms - arrival_ms, arrival_ms);
+    clock->was_right |= ABS(arrival_ms - time_ms) <= SG_MINUTE_MS;
     if (arrival_ms - time_ms > SG_DAY_MS)
         note_old_time(clock, time_ms, arrival_ms, message->payload);
     else

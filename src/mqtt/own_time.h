@@ -18,6 +18,7 @@ typedef struct {
     gint64 old_first_ms, old_last_ms;
     guint old_count, old_first_hash;
     gboolean restarted; /* so that the times of this run are false */
+    gboolean was_right; /* some message had the time of its arrival */
 
     /* The latest run of messages whose times were off by the same amount. */
     gint64 offset_ms, offset_since_ms;

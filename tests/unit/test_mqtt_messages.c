@@ -117,6 +117,42 @@ START_TEST(a_clock_that_starts_again_is_not_believed)
 }
 END_TEST
 
+/* Only a clock that was right (_i) tells this from a source whose readings are always late. */
+START_TEST(a_clock_that_goes_on_from_a_recent_date_is_not_believed)
+{
+    g_autoptr(Site) site = site_with(TIMED);
+
+    if (_i)
+        ck_assert(send_at(site, START_S, 0));
+    for (int i = 0; i < 20; i++, site_wait(site, 10000))
+        ck_assert_int_eq(send_at(site, START_S - 30 * 86400 + 10 * i, i), !_i || i <= 6);
+    ck_assert_ptr_nonnull(strstr(site_warnings(site), _i ? "started again" : "behind"));
+    ck_assert(send_at(site, START_S + 200, 0));
+}
+END_TEST
+
+/* The gateway believes that it was away for a second, and 70,000 messages have waited. */
+START_TEST(messages_that_a_long_queue_pushes_ahead_are_marked)
+{
+    g_autoptr(Site) site = site_with(DEVICE "point.v = json /v\n");
+    const SgMessage waited = { "t",
+                               { "{\"v\":1}", 7 },
+                               .wall_ms = site->zero_ms + site->now_ms,
+                               .boot_ms = site->now_ms,
+                               .waited = TRUE,
+                               .away_ms = 1000 };
+
+    for (int i = 0; i < 70000; i++) {
+        g_string_truncate(site->stored, 0);
+        sg_mqtt_devices_receive(site->devices, &waited);
+        g_assert_cmpstr(site->stored->str, ==, i <= 61000 ? "d v=1;" : "d v=1 time_unknown=1;");
+    }
+    ck_assert_str_eq(site_send(site, "t", "{\"v\":2}"), "d v=2 time_unknown=1;");
+    site_wait(site, 10000);
+    ck_assert_str_eq(site_send(site, "t", "{\"v\":3}"), "d v=3;");
+}
+END_TEST
+
 START_TEST(late_samples_keep_their_times_when_they_come_twice)
 {
     g_autoptr(Site) site = site_with(TIMED);
@@ -230,6 +266,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_flag_in_the_payload_makes_a_value_invalid);
     tcase_add_loop_test(tests, a_clock_that_is_steadily_off_is_named, 0, 2);
     tcase_add_loop_test(tests, a_clock_that_starts_again_is_not_believed, 0, 2);
+    tcase_add_loop_test(tests, a_clock_that_goes_on_from_a_recent_date_is_not_believed, 0, 2);
+    tcase_add_test(tests, messages_that_a_long_queue_pushes_ahead_are_marked);
     tcase_add_test(tests, late_samples_keep_their_times_when_they_come_twice);
     tcase_add_loop_test(tests, the_backlog_gets_times_inside_the_time_away, 0, 2);
     tcase_add_loop_test(tests, a_clock_that_stood_still_does_not_hide_the_time_away, 0, 2);
