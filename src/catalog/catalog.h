@@ -30,8 +30,15 @@ gboolean sg_catalog_state(SgClient *client, const char *table, SgCatalogState *s
 /* For whoever has just created the readings table, or has registered all its devices. */
 gboolean sg_catalog_set_complete(SgClient *client, const char *table, GError **error);
 
-/* Every gateway, as SgCatalogGateway, ordered by name. @now_ms decides which are silent. */
+/* Every gateway, as SgCatalogGateway, ordered by name. @now_ms decides which are silent.
+ * Gateways that share a name have one entry, whose health and first problem say so. */
 GPtrArray *sg_catalog_gateways(SgClient *client, const char *table, gint64 now_ms, GError **error);
+
+/* Each run leaves a cell in the record of its @name. A gateway calls this before its first report,
+ * so that its earlier runs, which @is_own knows, do not pass for another gateway. */
+gboolean sg_catalog_forget_runs(SgClient *client, const char *table, const char *name,
+                                gboolean (*is_own)(void *data, guint64 run_id), void *data,
+                                GError **error);
 
 /* Removes the gateway's record, and keeps its devices. SG_ERROR_FAILED if there is none. */
 gboolean sg_catalog_forget_gateway(SgClient *client, const char *table, const char *name,

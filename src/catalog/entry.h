@@ -104,6 +104,7 @@ typedef struct {
     SgFleetHealth health;
     gboolean stopped; /* it is silent because it was stopped in good order */
     gint64 seen_ms;   /* by HBase's clock */
+    guint64 run_id;   /* of the start that reports; only written */
     char *version;
     gint64 backlog;         /* readings that wait in its spool */
     gint64 backlog_ms;      /* how long the oldest has waited */

@@ -20,8 +20,6 @@ void sg_report_to_catalog(SgWriter *writer, const SgSnapshot *snapshot, char *co
 
     gateway->health = healths[snapshot->health];
     gateway->version = g_strdup(SG_VERSION);
-    gateway->backlog = (gint64)snapshot->buffer.readings.queued;
-    gateway->backlog_ms = snapshot->buffer.waited_ms;
     gateway->clock_known = snapshot->writer.clock_known;
     gateway->clock_offset_ms = snapshot->writer.clock_offset_ms;
     gateway->n_devices = snapshot->devices->len;

@@ -44,11 +44,13 @@ typedef struct {
 struct SgCatalogWriter {
     const SgHbaseConfig *config;
     const char *gateway;
+    SgBuffer *buffer;
     SgLiveness *liveness;
     SgWorker *worker;
     SgClient *client;
-    gboolean logged;     /* that the catalog cannot be written */
-    gint64 times_due_ms; /* reports before this boot time go without the times of devices */
+    gboolean logged;      /* that the catalog cannot be written */
+    gboolean forgot_runs; /* the earlier ones of this gateway */
+    gint64 times_due_ms;  /* reports before this boot time go without the times of devices */
 
     GMutex lock; /* guards the rest */
     GCond progress;
@@ -213,8 +215,30 @@ static gboolean write_times(SgCatalogWriter *catalog, Device **devices, guint co
     return FALSE;
 }
 
+static gboolean has_run(void *buffer, guint64 run_id)
+{
+    return sg_buffer_has_run(buffer, run_id);
+}
+
+/* The daemon has made the report up to some seconds ago, and a stop sends what it can. */
+static void complete_report(SgCatalogWriter *catalog, SgCatalogGateway *report, gboolean stopped)
+{
+    SgBufferStatus status;
+
+    sg_buffer_status(catalog->buffer, &status);
+    report->backlog = (gint64)status.readings.queued;
+    report->backlog_ms = status.waited_ms;
+    report->run_id = sg_buffer_run_id(catalog->buffer);
+    report->stopped = stopped;
+}
+
 static gboolean write_report(SgCatalogWriter *catalog, gboolean stopped, GError **error)
 {
+    if (!catalog->forgot_runs &&
+        !sg_catalog_forget_runs(catalog->client, catalog->config->table, catalog->gateway, has_run,
+                                catalog->buffer, error))
+        return FALSE;
+    catalog->forgot_runs = TRUE;
     gint64 now_ms = sg_clock_boot_ms();
     gboolean with_times = now_ms >= catalog->times_due_ms;
     g_autoptr(GPtrArray) devices = with_times ? choose_devices(catalog, FALSE) : g_ptr_array_new();
@@ -226,7 +250,7 @@ static gboolean write_report(SgCatalogWriter *catalog, gboolean stopped, GError 
 
     g_mutex_unlock(&catalog->lock);
     if (report)
-        report->stopped = stopped;
+        complete_report(catalog, report, stopped);
     for (guint at = 0; written && (at == 0 || at < devices->len); at += DEVICES_AT_ONCE)
         written = write_times(catalog, devices->len ? (Device **)devices->pdata + at : NULL,
                               MIN(devices->len - at, DEVICES_AT_ONCE), at ? NULL : report, error);
@@ -329,7 +353,8 @@ static void run(void *data)
 }
 
 SgCatalogWriter *sg_catalog_writer_start(const SgHbaseConfig *config, const char *gateway,
-                                         SgLiveness *liveness, SgWatchdog *watchdog, GError **error)
+                                         SgBuffer *buffer, SgLiveness *liveness,
+                                         SgWatchdog *watchdog, GError **error)
 {
     SgWorker *worker = sg_worker_new("catalog", config, watchdog, error);
 
@@ -339,6 +364,7 @@ SgCatalogWriter *sg_catalog_writer_start(const SgHbaseConfig *config, const char
 
     *catalog = (SgCatalogWriter){ config,
                                   gateway,
+                                  buffer,
                                   liveness,
                                   worker,
                                   sg_worker_new_client(worker),

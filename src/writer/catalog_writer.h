@@ -10,8 +10,8 @@ typedef struct SgCatalogWriter SgCatalogWriter;
 
 /* Borrows its arguments. @gateway is this gateway's name. */
 SgCatalogWriter *sg_catalog_writer_start(const SgHbaseConfig *config, const char *gateway,
-                                         SgLiveness *liveness, SgWatchdog *watchdog,
-                                         GError **error);
+                                         SgBuffer *buffer, SgLiveness *liveness,
+                                         SgWatchdog *watchdog, GError **error);
 
 /* If a server answers soon, writes the last times, and that the gateway has stopped. */
 void sg_catalog_writer_stop(SgCatalogWriter *catalog);

@@ -201,8 +201,8 @@ SgWriter *sg_writer_start(SgConfig *config, const SgGatewayConfig *gateway, SgBu
     writer->liveness.n_devices = config->devices->len;
     writer->claims = sg_claims_start(hbase, gateway, buffer, &writer->liveness, watchdog, error);
     if (writer->claims)
-        writer->catalog =
-            sg_catalog_writer_start(hbase, gateway->name, &writer->liveness, watchdog, error);
+        writer->catalog = sg_catalog_writer_start(hbase, gateway->name, buffer, &writer->liveness,
+                                                  watchdog, error);
     if (writer->catalog && thread_init(readings, writer, gateway->spool_dir, watchdog, error) &&
         (!states || thread_init(states, writer, gateway->spool_dir, watchdog, error)) &&
         sg_worker_start(readings->sender.worker, run, readings, error) &&

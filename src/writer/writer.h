@@ -28,7 +28,7 @@ void sg_writer_describe(SgWriter *writer, SgDeviceConfig *config, SgSchema *sche
 
 /* Takes over this gateway's record for the catalog. Call it every few seconds. The latest is
  * written at intervals, and early when the health changes; without calls, the gateway falls silent.
- */
+ * The backlog is filled in when it is written. */
 void sg_writer_report(SgWriter *writer, SgCatalogGateway *gateway);
 
 /* Each text is a cause and a cure, and is empty again once the fault has ended. */

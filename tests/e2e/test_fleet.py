@@ -169,3 +169,71 @@ def test_a_killed_gateway_is_silent_within_90_seconds(boiler, tmp_path):
         assert gateways(run)["north"]["health"] != "silent"
     site.kill()
     wait_until(lambda: gateways(run)["north"]["health"] == "silent", timeout=90, interval=1)
+
+
+def test_gateways_with_one_name_do_not_hide_each_other(hbase, gateway):
+    first = gateway("", {"name": "north"}).start()
+
+    def north():
+        return gateways(first.run).get("north", {})
+
+    def restart_after_crash(site):
+        site.kill()
+        began_ms = time.time() * 1000
+        site.start()
+        wait_until(lambda: north()["seen_ms"] > began_ms, "a new report")
+
+    wait_until(lambda: north().get("health") == "ok")
+    restart_after_crash(first)
+    wait_until(lambda: north()["health"] == "ok")
+
+    second = gateway("", {"name": "north"}, table=first.table).start()
+    wait_until(lambda: second.status()["hbase"]["connected"])
+
+    def both_report():
+        for site in first, second:
+            site.run("flush")
+        return "2 gateways" in str(north()["problems"])
+
+    wait_until(both_report, timeout=20)
+    assert "north: 2 gateways report under this name" in first.run("fleet", code=1).stdout
+
+    # One of them dies, and its last report grows old.
+    second.kill()
+    restart_after_crash(first)
+    assert north()["health"] == "degraded"
+    catalog = f"{first.table}_catalog"
+    row = next(hbase.scan(catalog, "g"))
+    cells = (cell for cell in row.columnValues if cell.qualifier.startswith(b"run."))
+    newest = max(cells, key=lambda cell: cell.timestamp)
+    first.kill()
+    later = {newest.qualifier: "ok", "status": '{"health":"ok"}'}
+    hbase.put(catalog, {row.row: later}, "c", newest.timestamp + 90_000)
+    assert "fleet forget" in first.run("fleet", code=2).stdout
+    assert north()["health"] == "failing"
+
+
+def test_a_gateway_that_replaces_a_dead_one_takes_its_record(gateway):
+    old = gateway("", {"name": "north"}).start()
+    wait_until(lambda: gateways(old.run))
+    old.kill()
+    new = gateway("", {"name": "north", "tag.card": "new"}, table=old.table).start()
+    wait_until(lambda: gateways(new.run)["north"]["tags"])
+    wait_until(lambda: gateways(new.run)["north"]["health"] == "ok")
+
+
+def test_the_last_report_has_the_backlog_that_is_left(feed):
+    fed = feed(flush_interval="30s", gateway={"sync_interval": "1m"})
+    fed.send()
+    fed.wait_for(stored=1)
+    fed.send()
+
+    def reported():
+        return gateways(fed.site.run)[fed.site.name]
+
+    fed.wait_for(queued=1)
+    # The daemon hands the writer a report every three seconds.
+    time.sleep(3.5)
+    fed.site.stop()
+    assert "2 readings stored, 0 queued" in fed.site.log()
+    assert (reported()["stopped"], reported()["backlog"]) == (True, 0)
