@@ -22,11 +22,16 @@ gint64 sg_clock_machine_ms(void)
     return read_us(CLOCK_REALTIME) / 1000;
 }
 
-gint64 sg_clock_wall_ms(void)
+gint64 sg_clock_wall_us(void)
 {
     gint64 offset_ms = atomic_load_explicit(&corrected_offset_ms, memory_order_relaxed);
 
-    return offset_ms ? sg_clock_boot_ms() + offset_ms : sg_clock_machine_ms();
+    return offset_ms ? sg_clock_boot_us() + offset_ms * 1000 : read_us(CLOCK_REALTIME);
+}
+
+gint64 sg_clock_wall_ms(void)
+{
+    return sg_clock_wall_us() / 1000;
 }
 
 void sg_clock_correct(gint64 offset_ms)

@@ -13,6 +13,7 @@ gint64 sg_clock_machine_ms(void);
 
 /* The same, unless the gateway has found the machine's clock wrong and corrected it. */
 gint64 sg_clock_wall_ms(void);
+gint64 sg_clock_wall_us(void);
 
 /* From now on the wall time is the time since boot plus @offset_ms; 0 ends the correction. */
 void sg_clock_correct(gint64 offset_ms);

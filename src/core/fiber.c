@@ -1,46 +1,18 @@
-/* The fortified longjmp() refuses to jump to another stack. */
-#undef _FORTIFY_SOURCE
-
 #include "core/fiber.h"
 
-#include <setjmp.h>
 #include <sys/epoll.h>
-#include <sys/mman.h>
 #include <sys/timerfd.h>
-#include <ucontext.h>
 #include <unistd.h>
 
 #include "core/clock.h"
+#include "core/deadlines.h"
 #include "core/error.h"
+#include "core/shared_stack.h"
 #include "core/watchdog.h"
 
-#ifdef __SANITIZE_THREAD__
-#include <sanitizer/tsan_interface.h>
-#define TSAN(call) __tsan_##call
-#else
-#define TSAN(call) (void)0
-#endif
-
-/* The address and thread sanitizers follow swapcontext(), but no longjmp() between stacks. */
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || defined(__clang__)
-#define SWITCH_BY_JUMP FALSE
-#else
-#define SWITCH_BY_JUMP TRUE
-#endif
-
-/* Address space: only the pages that are used take memory. */
-#define STACK_BYTES (256 * 1024)
-#define GUARD_BYTES (64 * 1024)
 #define EVENTS_MAX 256
 /* A timer that is set for so little after a deadline is not set again. */
 #define TIMER_SLACK_US 100
-
-typedef struct {
-    ucontext_t *registers; /* large, so it is freed once jumps take over */
-    jmp_buf jump;
-    gboolean has_jump;
-    void *tsan;
-} Context;
 
 struct SgScheduler {
     pthread_t thread;
@@ -54,16 +26,16 @@ struct SgScheduler {
     gboolean stopping;
 
     /* The rest is the thread's. */
-    Context context;
-    GTree *sleepers; /* SgFiber, by deadline */
+    SgSharedStack *stack;
+    SgDeadlines sleepers;
     GQueue ready;
 };
 
 struct SgFiber {
+    SgDeadline deadline; /* first, so that it leads to the fiber */
     SgScheduler *scheduler;
     void (*run)(void *data);
     void *data;
-    char *stack;
 
     /* Under the scheduler's lock. A node has data while it is in its queue. */
     GList woken;
@@ -72,25 +44,11 @@ struct SgFiber {
     GList ready;
     gint64 deadline_us;
     gboolean is_timeout; /* the deadline is seldom reached, and need not be exact */
-    gboolean has_event, hung_up, returned;
-    Context context;
+    gboolean has_event, hung_up;
+    SgFrames frames;
 };
 
 static _Thread_local SgFiber *current;
-
-/* swapcontext() makes a system call for the signal mask, which no fiber changes. */
-static void switch_context(Context *from, Context *to)
-{
-    TSAN(switch_to_fiber(to->tsan, 0));
-    if (!SWITCH_BY_JUMP) {
-        swapcontext(from->registers, to->registers);
-    } else if (!_setjmp(from->jump)) {
-        from->has_jump = TRUE;
-        if (to->has_jump)
-            _longjmp(to->jump, 1);
-        setcontext(to->registers);
-    }
-}
 
 static void enqueue(GQueue *queue, GList *node, SgFiber *fiber)
 {
@@ -107,25 +65,14 @@ static SgFiber *dequeue(GQueue *queue)
     return node ? g_steal_pointer(&node->data) : NULL;
 }
 
-static int compare_deadlines(gconstpointer left, gconstpointer right)
+static SgFiber *first_sleeper(const SgScheduler *scheduler, gint64 *deadline_us)
 {
-    const SgFiber *a = left, *b = right;
-
-    if (a->deadline_us != b->deadline_us)
-        return a->deadline_us < b->deadline_us ? -1 : 1;
-    return ((guintptr)a > (guintptr)b) - ((guintptr)a < (guintptr)b);
-}
-
-static SgFiber *first_sleeper(const SgScheduler *scheduler)
-{
-    GTreeNode *node = g_tree_node_first(scheduler->sleepers);
-
-    return node ? g_tree_node_key(node) : NULL;
+    return (SgFiber *)sg_deadlines_first(&scheduler->sleepers, deadline_us);
 }
 
 static void make_ready(SgScheduler *scheduler, SgFiber *fiber)
 {
-    g_tree_remove(scheduler->sleepers, fiber);
+    sg_deadlines_remove(&scheduler->sleepers, &fiber->deadline);
     enqueue(&scheduler->ready, &fiber->ready, fiber);
 }
 
@@ -175,11 +122,12 @@ static gboolean take_events(SgScheduler *scheduler, int timeout_ms)
 /* Sees to it that a wait ends at the first deadline, and returns the timeout for epoll_wait(). */
 static int prepare_wait(SgScheduler *scheduler)
 {
-    const SgFiber *first = first_sleeper(scheduler);
+    gint64 deadline_us;
+    const SgFiber *first = first_sleeper(scheduler, &deadline_us);
 
     if (!first)
         return -1;
-    const gint64 left_us = first->deadline_us - sg_clock_boot_us();
+    const gint64 left_us = deadline_us - sg_clock_boot_us();
 
     if (left_us <= 0)
         return 0;
@@ -188,9 +136,9 @@ static int prepare_wait(SgScheduler *scheduler)
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&scheduler->lock);
 
     /* A timer of 0 is another thread's, and stays until take_woken(). */
-    if (scheduler->timer_us != 0 && (scheduler->timer_us < first->deadline_us ||
-                                     scheduler->timer_us - first->deadline_us > TIMER_SLACK_US))
-        set_timer(scheduler, first->deadline_us);
+    if (scheduler->timer_us != 0 &&
+        (scheduler->timer_us < deadline_us || scheduler->timer_us - deadline_us > TIMER_SLACK_US))
+        set_timer(scheduler, deadline_us);
     return -1;
 }
 
@@ -198,12 +146,13 @@ static int prepare_wait(SgScheduler *scheduler)
 static gboolean find_ready(SgScheduler *scheduler)
 {
     SgFiber *first;
+    gint64 deadline_us;
 
     if (take_events(scheduler, prepare_wait(scheduler)) && !take_woken(scheduler))
         return FALSE;
     const gint64 now_us = sg_clock_boot_us();
 
-    while ((first = first_sleeper(scheduler)) && first->deadline_us <= now_us)
+    while ((first = first_sleeper(scheduler, &deadline_us)) && deadline_us <= now_us)
         make_ready(scheduler, first);
     return TRUE;
 }
@@ -211,9 +160,8 @@ static gboolean find_ready(SgScheduler *scheduler)
 static void resume(SgScheduler *scheduler, SgFiber *fiber)
 {
     current = fiber;
-    switch_context(&scheduler->context, &fiber->context);
-    if (!fiber->returned) {
-        g_tree_insert(scheduler->sleepers, fiber, NULL);
+    if (sg_shared_stack_enter(scheduler->stack, &fiber->frames, fiber->run, fiber->data)) {
+        sg_deadlines_add(&scheduler->sleepers, &fiber->deadline, fiber->deadline_us);
         return;
     }
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&scheduler->lock);
@@ -228,9 +176,6 @@ static void *run_fibers(void *data)
 {
     SgScheduler *scheduler = data;
 
-#ifdef __SANITIZE_THREAD__
-    scheduler->context.tsan = __tsan_get_current_fiber();
-#endif
     while (find_ready(scheduler)) {
         for (SgFiber *fiber; (fiber = dequeue(&scheduler->ready));)
             resume(scheduler, fiber);
@@ -245,15 +190,13 @@ SgScheduler *sg_scheduler_new(const char *name, GError **error)
 
     g_mutex_init(&scheduler->lock);
     g_cond_init(&scheduler->fiber_ended);
-    scheduler->context.registers = g_new0(ucontext_t, 1);
-    scheduler->sleepers = g_tree_new(compare_deadlines);
     scheduler->timer_us = G_MAXINT64;
     scheduler->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     scheduler->timer_fd = timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC);
     if (scheduler->epoll_fd < 0 || scheduler->timer_fd < 0 ||
         epoll_ctl(scheduler->epoll_fd, EPOLL_CTL_ADD, scheduler->timer_fd, &ring) != 0)
         sg_fail_errno(error, "cannot start the thread \"%s\"", name);
-    else
+    else if ((scheduler->stack = sg_shared_stack_new(error)))
         scheduler->started =
             sg_thread_start(&scheduler->thread, name, run_fibers, scheduler, error);
     if (!scheduler->started)
@@ -276,51 +219,18 @@ void sg_scheduler_free(SgScheduler *scheduler)
         close(scheduler->epoll_fd);
     if (scheduler->timer_fd >= 0)
         close(scheduler->timer_fd);
-    g_tree_unref(scheduler->sleepers);
+    sg_deadlines_clear(&scheduler->sleepers);
     g_cond_clear(&scheduler->fiber_ended);
     g_mutex_clear(&scheduler->lock);
-    g_free(scheduler->context.registers);
+    sg_shared_stack_free(scheduler->stack);
     g_free(scheduler);
 }
 
-static void enter(void)
+SgFiber *sg_fiber_new(SgScheduler *scheduler, void (*run)(void *data), void *data)
 {
-    SgFiber *fiber = current;
-
-    if (SWITCH_BY_JUMP)
-        g_clear_pointer(&fiber->context.registers, g_free);
-    fiber->run(fiber->data);
-    fiber->returned = TRUE;
-    switch_context(&fiber->context, &fiber->scheduler->context);
-}
-
-static void prepare_context(Context *context, char *stack)
-{
-    context->registers = g_new0(ucontext_t, 1);
-    getcontext(context->registers);
-    context->registers->uc_stack =
-        (stack_t){ .ss_sp = stack + GUARD_BYTES, .ss_size = STACK_BYTES };
-    makecontext(context->registers, enter, 0);
-#ifdef __SANITIZE_THREAD__
-    context->tsan = __tsan_create_fiber(0);
-#endif
-}
-
-SgFiber *sg_fiber_new(SgScheduler *scheduler, void (*run)(void *data), void *data, GError **error)
-{
-    char *stack = mmap(NULL, GUARD_BYTES + STACK_BYTES, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
-
-    if (stack == MAP_FAILED || mprotect(stack, GUARD_BYTES, PROT_NONE) != 0) {
-        sg_fail_errno(error, "cannot allocate a stack");
-        if (stack != MAP_FAILED)
-            munmap(stack, GUARD_BYTES + STACK_BYTES);
-        return NULL;
-    }
     SgFiber *fiber = g_new(SgFiber, 1);
 
-    *fiber = (SgFiber){ scheduler, run, data, stack };
-    prepare_context(&fiber->context, stack);
+    *fiber = (SgFiber){ .scheduler = scheduler, run, data };
     return fiber;
 }
 
@@ -345,9 +255,6 @@ void sg_fiber_join(SgFiber *fiber)
     while (!fiber->ended)
         g_cond_wait(&scheduler->fiber_ended, &scheduler->lock);
     g_mutex_unlock(&scheduler->lock);
-    TSAN(destroy_fiber(fiber->context.tsan));
-    munmap(fiber->stack, GUARD_BYTES + STACK_BYTES);
-    g_free(fiber->context.registers);
     g_free(fiber);
 }
 
@@ -361,7 +268,7 @@ gboolean sg_fiber_sleep(gint64 deadline_us)
     if (!current)
         return FALSE;
     current->deadline_us = deadline_us;
-    switch_context(&current->context, &current->scheduler->context);
+    sg_shared_stack_leave();
     return TRUE;
 }
 
@@ -390,12 +297,11 @@ gboolean sg_fiber_take_event(void)
     return had_event;
 }
 
-gboolean sg_fiber_await_event(gint64 deadline_us)
+void sg_fiber_await_event(gint64 deadline_us)
 {
     if (current && !current->has_event && !current->hung_up) {
         current->is_timeout = TRUE;
         sg_fiber_sleep(deadline_us);
         current->is_timeout = FALSE;
     }
-    return sg_fiber_take_event();
 }

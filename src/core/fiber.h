@@ -1,7 +1,8 @@
 /* fiber.h: functions that are written as if each had a thread, and that share one. A scheduler is a
  * thread that runs its fibers in turn, each until it waits. A fiber that shares its scheduler must
  * not block: it may wait only in the functions below, in wait.h, resolver.h and net.h, and never
- * while it holds a lock. */
+ * while it holds a lock. Its local variables move while it waits, so nobody else may point to them.
+ */
 #pragma once
 
 #include <glib.h>
@@ -14,7 +15,7 @@ SgScheduler *sg_scheduler_new(const char *name, GError **error);
 void sg_scheduler_free(SgScheduler *scheduler);
 
 /* Any thread but the scheduler's. The fiber starts at its first sg_fiber_wake(). */
-SgFiber *sg_fiber_new(SgScheduler *scheduler, void (*run)(void *data), void *data, GError **error);
+SgFiber *sg_fiber_new(SgScheduler *scheduler, void (*run)(void *data), void *data);
 
 /* Any thread, or a fiber. Ends the fiber's present sleep, or else its next. */
 void sg_fiber_wake(SgFiber *fiber);
@@ -38,5 +39,6 @@ void sg_fiber_unwatch(int fd);
  * unwatched. It makes no system call to find out. */
 gboolean sg_fiber_take_event(void);
 
-/* The same, but sleeps once if there has been none. @deadline_us may be missed by a thousandth. */
-gboolean sg_fiber_await_event(gint64 deadline_us);
+/* Sleeps once, unless sg_fiber_take_event() has an event to tell of. @deadline_us may be missed by
+ * a thousandth. */
+void sg_fiber_await_event(gint64 deadline_us);

@@ -161,14 +161,28 @@ static gboolean await_input(SgConnection *connection, gint64 deadline_ms)
     /* The others get a turn, or a flood would starve them. */
     if (connection->has_more)
         return sg_fiber_sleep(0);
-    return deadline_ms ? sg_fiber_await_event(deadline_ms * 1000) : sg_fiber_take_event();
+    if (deadline_ms)
+        sg_fiber_await_event(deadline_ms * 1000);
+    return sg_fiber_take_event();
+}
+
+static gboolean is_in_use(const SgConnection *connection)
+{
+    return !connection->aborted && !sg_connection_has_call(connection);
+}
+
+void sg_connection_await(SgConnection *connection, gint64 deadline_ms)
+{
+    expect(connection, deadline_ms);
+    if (is_in_use(connection) && !connection->has_more)
+        sg_fiber_await_event(deadline_ms * 1000);
 }
 
 gssize sg_connection_receive(SgConnection *connection, guint8 *data, gsize room, gint64 deadline_ms)
 {
     if (deadline_ms)
         expect(connection, deadline_ms);
-    while (!connection->aborted && !sg_connection_has_call(connection)) {
+    while (is_in_use(connection)) {
         /* At a deadline it reads in any case: the event may wait behind those of other links. */
         const gboolean reads = await_input(connection, deadline_ms) || deadline_ms;
         const gssize got = reads ? read_now(connection, data, room) : 0;

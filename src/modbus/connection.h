@@ -45,6 +45,10 @@ gboolean sg_connection_send(SgConnection *connection, const guint8 *data, gsize 
 gssize sg_connection_receive(SgConnection *connection, guint8 *data, gsize room,
                              gint64 deadline_ms);
 
+/* Does the wait of the next sg_connection_receive() ahead of it, if that is a fiber's. The fiber
+ * then needs no buffer among the frames that it keeps while it waits. */
+void sg_connection_await(SgConnection *connection, gint64 deadline_ms);
+
 /* Waits until boot time @until_ms, or an abort. */
 void sg_connection_pause(SgConnection *connection, gint64 until_ms);
 

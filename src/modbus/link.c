@@ -41,6 +41,7 @@ struct SgLink {
     SgSchedule *schedule;
     GString *cells;
     SgBackoff backoff;
+    gint64 offset_us;  /* wall time less boot time, when the clocks were last read */
     gint64 connect_ms; /* boot time before which no connection is tried */
     gboolean used;     /* the connection has carried a request */
     guint overload;
@@ -48,15 +49,16 @@ struct SgLink {
 };
 
 /* Both clocks, read again if the thread was interrupted between them. */
-static SgInstant instant_now(void)
+static SgInstant read_clocks(SgLink *link)
 {
-    SgInstant now;
+    gint64 boot_us, wall_us;
 
     do {
-        now.boot_ms = sg_clock_boot_ms();
-        now.wall_ms = sg_clock_wall_ms();
-    } while (sg_clock_boot_ms() - now.boot_ms > 1);
-    return now;
+        boot_us = sg_clock_boot_us();
+        wall_us = sg_clock_wall_us();
+    } while (sg_clock_boot_us() - boot_us > 1000);
+    link->offset_us = wall_us - boot_us;
+    return (SgInstant){ wall_us / 1000, boot_us / 1000 };
 }
 
 static void take_up_change(SgLink *link)
@@ -171,7 +173,7 @@ static void refuse_relay(gpointer relay)
                  "the running gateway is busy, or is closing this link; try again");
 }
 
-/* Not inlined: its reply would lie under every poll, and cost each link a second page of stack. */
+/* Not inlined: its reply would be among the frames that each link keeps while it waits. */
 static __attribute__((noinline)) void serve_relay(SgLink *link)
 {
     SgReply reply;
@@ -199,13 +201,11 @@ static __attribute__((noinline)) void serve_relay(SgLink *link)
 }
 
 /* The wait is on the boot clock, so no step of the wall clock lengthens it. */
-static void sleep_until(SgLink *link, SgInstant now, gint64 wall_ms)
+static void sleep_until(SgLink *link, gint64 wall_ms)
 {
-    const gint64 longest_us = (wall_ms - now.wall_ms) * 1000;
-    const gint64 left_us = wall_ms * 1000 - g_get_real_time();
-    const gint64 until_us = sg_clock_boot_us() + MIN(left_us, longest_us);
+    const gint64 until_us = wall_ms * 1000 - link->offset_us;
 
-    sg_heartbeat_expect(link->heartbeat, now.boot_ms + wall_ms - now.wall_ms);
+    sg_heartbeat_expect(link->heartbeat, until_us / 1000);
     if (!link->changed && !link->ending && !link->has_relays)
         sg_fiber_sleep(until_us);
 }
@@ -224,12 +224,12 @@ static void step_closed(SgLink *link, SgInstant now, SgTurn turn)
     else if (turn.task)
         sg_schedule_pass(link->schedule, turn.task, TRUE);
     else
-        sleep_until(link, now, MIN(connect_ms, turn.wake_ms));
+        sleep_until(link, MIN(connect_ms, turn.wake_ms));
 }
 
 static void step(SgLink *link)
 {
-    const SgInstant now = instant_now();
+    const SgInstant now = read_clocks(link);
     const SgTurn turn = sg_schedule_next(link->schedule, now);
 
     watch_load(link);
@@ -243,7 +243,7 @@ static void step(SgLink *link)
              (link->used || turn.due_ms - now.wall_ms > link->config->connect_pause_ms))
         sg_connection_close(link->connection);
     else
-        sleep_until(link, now, turn.wake_ms);
+        sleep_until(link, turn.wake_ms);
 }
 
 static void run(void *data)
@@ -301,11 +301,11 @@ SgLink *sg_link_start(SgLinkConfig *config, GPtrArray *tasks, const SgLinkContex
     SgScheduler *scheduler =
         config->kind == SG_LINK_SERIAL ? link->own_scheduler : context->scheduler;
 
-    link->fiber = scheduler ? sg_fiber_new(scheduler, run, link, error) : NULL;
-    if (!link->fiber) {
+    if (!scheduler) {
         link_clear(link);
         return NULL;
     }
+    link->fiber = sg_fiber_new(scheduler, run, link);
     sg_fiber_wake(link->fiber);
     return link;
 }

@@ -77,7 +77,7 @@ static gboolean is_inside_a_value(const SgPlan *plan, const SgRequest *part)
 }
 
 /* @alone is the refusal of @part. A register is there if a longer read may start at it, as at the
- * first point. Not inlined, so that the usual check fits the link's first page of stack. */
+ * first point. Not inlined, so that the usual check keeps fewer frames while it waits. */
 static __attribute__((noinline)) Verdict judge_refusal(const Run *run, const SgRequest *part,
                                                        const SgReply *alone)
 {

@@ -257,7 +257,7 @@ SgListener *sg_listener_new(SgScheduler *scheduler, int cancel_fd, GError **erro
     if (listener->epoll_fd < 0)
         sg_fail_errno(error, "cannot listen for modems");
     else
-        listener->fiber = sg_fiber_new(scheduler, run, listener, error);
+        listener->fiber = sg_fiber_new(scheduler, run, listener);
     if (!listener->fiber)
         g_clear_pointer(&listener, sg_listener_free);
     return listener;

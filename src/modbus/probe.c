@@ -137,7 +137,7 @@ guint sg_modbus_probe(const SgProbe *probe, const GPtrArray *devices)
     SgScheduler *scheduler = sg_scheduler_new("probe", &error);
     SgListener *listener = scheduler ? sg_listener_new(scheduler, -1, &error) : NULL;
     Job job = { probe, devices, { .cancel_fd = -1, .listener = listener } };
-    SgFiber *fiber = listener ? sg_fiber_new(scheduler, probe_devices, &job, &error) : NULL;
+    SgFiber *fiber = listener ? sg_fiber_new(scheduler, probe_devices, &job) : NULL;
 
     if (fiber)
         sg_fiber_join(fiber);

@@ -6,6 +6,7 @@
 
 /* USB adapters hand over what they have every 16 ms. */
 #define QUIET_MS 20
+#define GENUINE_PAIRS 64
 
 typedef struct {
     gsize n;
@@ -112,7 +113,9 @@ static guint32 request_sum(const Wait *wait, guint32 start)
 
 static guint32 *genuine_slot(SgReceiver *receiver, guint32 pair)
 {
-    return &receiver->genuine[pair % G_N_ELEMENTS(receiver->genuine)];
+    if (!receiver->genuine)
+        receiver->genuine = g_new0(guint32, GENUINE_PAIRS);
+    return &receiver->genuine[pair % GENUINE_PAIRS];
 }
 
 /* A reply that repeats the last one, to another request, may be a copy of it, with the true reply
@@ -197,8 +200,8 @@ static gboolean receive_until_taken(Wait *wait)
     return FALSE;
 }
 
-void sg_receiver_await(SgReceiver *receiver, const SgRequestFrame *sent, gint64 deadline_ms,
-                       SgReply *reply)
+static __attribute__((noinline)) void receive(SgReceiver *receiver, const SgRequestFrame *sent,
+                                              gint64 deadline_ms, SgReply *reply)
 {
     Wait wait;
 
@@ -222,6 +225,18 @@ void sg_receiver_await(SgReceiver *receiver, const SgRequestFrame *sent, gint64 
         *genuine_slot(receiver, request_sum(&wait, wait.sum)) = request_sum(&wait, wait.sum);
     receiver->last_request = request_sum(&wait, 0);
     receiver->last_reply = wait.sum;
+}
+
+void sg_receiver_await(SgReceiver *receiver, const SgRequestFrame *sent, gint64 deadline_ms,
+                       SgReply *reply)
+{
+    sg_connection_await(receiver->connection, deadline_ms);
+    receive(receiver, sent, deadline_ms, reply);
+}
+
+void sg_receiver_clear(SgReceiver *receiver)
+{
+    g_clear_pointer(&receiver->genuine, g_free);
 }
 
 static void discard_frames(SgReceiver *receiver, SgFraming framing, Inbox *inbox)

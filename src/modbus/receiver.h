@@ -19,8 +19,10 @@ typedef struct {
      * the reply proved to be no copy of the one before. */
     guint32 last_request, last_reply;
     gint64 last_took_ms;
-    guint32 genuine[64];
+    guint32 *genuine; /* NULL until a reply repeats */
 } SgReceiver;
+
+void sg_receiver_clear(SgReceiver *receiver);
 
 /* Waits for the reply to @sent, whose first byte must come by boot time @deadline_ms. Sets all of
  * @reply but its times. If no reply comes, it tells of the most telling thing that did. */

@@ -32,8 +32,9 @@ typedef enum {
 struct SgWire {
     SgConnection *connection;
     SgReceiver receiver;
-    GHashTable *suspects;     /* unit -> Suspect; NULL until there is one */
-    guint8 test_records[256]; /* TestRecord, by unit */
+    /* These two are NULL until there is a suspect. */
+    GHashTable *suspects; /* unit -> Suspect */
+    guint8 *test_records; /* TestRecord, by unit */
     GError *problem;
     guint16 transaction;
     guint openings;
@@ -77,6 +78,8 @@ void sg_wire_free(SgWire *wire)
         return;
     sg_connection_free(wire->connection);
     g_clear_pointer(&wire->suspects, g_hash_table_unref);
+    g_free(wire->test_records);
+    sg_receiver_clear(&wire->receiver);
     g_clear_error(&wire->problem);
     g_free(wire);
 }
@@ -220,8 +223,10 @@ static gboolean ask(SgWire *wire, guint unit, const SgRequest *request, gint64 t
         g_hash_table_remove(wire->suspects, GUINT_TO_POINTER(unit));
     if (is_certain && !resent)
         return TRUE;
-    if (!wire->suspects)
+    if (!wire->suspects) {
         wire->suspects = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        wire->test_records = g_malloc0(G_MAXUINT8 + 1);
+    }
     if (!suspect || is_certain) {
         suspect = g_new0(Suspect, 1);
         suspect->ignored_tests = wire->test_records[unit] == TESTS_IGNORED ? TESTS_MAX : 0;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "core/clock.h"
+#include "core/deadlines.h"
 #include "core/error.h"
 #include "core/fiber.h"
 #include "core/net.h"
@@ -25,7 +26,7 @@ static void tear_down(void)
 
 static SgFiber *start(void (*run)(void *), void *data)
 {
-    SgFiber *fiber = sg_fiber_new(scheduler, run, data, NULL);
+    SgFiber *fiber = sg_fiber_new(scheduler, run, data);
 
     sg_fiber_wake(fiber);
     return fiber;
@@ -127,8 +128,10 @@ static void sleep_through_event(void *data)
     sg_fiber_watch(fd, POLLIN);
     eventfd_write(fd, 1);
     sg_fiber_sleep(G_MAXINT64);
-    seen[0] = sg_fiber_await_event(G_MAXINT64);
-    seen[1] = sg_fiber_await_event(0);
+    sg_fiber_await_event(G_MAXINT64);
+    seen[0] = sg_fiber_take_event();
+    sg_fiber_await_event(0);
+    seen[1] = sg_fiber_take_event();
     sg_fiber_unwatch(fd);
     close(fd);
 }
@@ -139,6 +142,80 @@ START_TEST(an_event_during_a_sleep_is_told_once_afterwards)
 
     sg_fiber_join(start(sleep_through_event, seen));
     ck_assert(seen[0] && !seen[1]);
+}
+END_TEST
+
+typedef struct {
+    guint32 seed;
+    guint spoiled;
+} Climb;
+
+/* Waits at many depths, and counts the local bytes that are not as it left them. */
+static void descend(Climb *climb, GRand *random, guint depth)
+{
+    volatile guint8 local[100];
+    const guint8 mark = g_rand_int(random);
+
+    for (gsize i = 0; i < sizeof local; i++)
+        local[i] = mark;
+    sg_fiber_sleep(0);
+    if (depth > 0)
+        descend(climb, random, depth - 1);
+    sg_fiber_sleep(0);
+    for (gsize i = 0; i < sizeof local; i++)
+        climb->spoiled += local[i] != mark;
+}
+
+static void climb_about(void *data)
+{
+    Climb *climb = data;
+    g_autoptr(GRand) random = g_rand_new_with_seed(climb->seed);
+
+    for (guint i = 0; i < 5; i++)
+        descend(climb, random, g_rand_int_range(random, 0, 60));
+}
+
+START_TEST(a_fiber_finds_its_locals_as_it_left_them)
+{
+    Climb climbs[FIBERS];
+    SgFiber *fibers[FIBERS];
+
+    for (guint i = 0; i < FIBERS; i++) {
+        climbs[i] = (Climb){ i };
+        fibers[i] = start(climb_about, &climbs[i]);
+    }
+    for (guint i = 0; i < FIBERS; i++) {
+        sg_fiber_join(fibers[i]);
+        ck_assert_uint_eq(climbs[i].spoiled, 0);
+    }
+}
+END_TEST
+
+START_TEST(the_first_deadline_is_the_earliest_after_any_changes)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    SgDeadlines set = { 0 };
+    SgDeadline deadlines[FIBERS] = { 0 };
+    gint64 times[FIBERS], first_time = 0;
+
+    for (guint step = 0; step < 20000; step++) {
+        const int chosen = g_rand_int_range(random, 0, step < 1000 ? 3 : FIBERS);
+        gint64 earliest = G_MAXINT64;
+
+        sg_deadlines_remove(&set, &deadlines[chosen]);
+        times[chosen] = g_rand_int_range(random, 0, 1000);
+        if (g_rand_boolean(random))
+            sg_deadlines_add(&set, &deadlines[chosen], times[chosen]);
+        for (guint i = 0; i < FIBERS; i++)
+            earliest = deadlines[i].place ? MIN(earliest, times[i]) : earliest;
+        SgDeadline *first = sg_deadlines_first(&set, &first_time);
+
+        ck_assert(first ? first_time == earliest && times[first - deadlines] == earliest
+                        : earliest == G_MAXINT64);
+        if (first && step % 7 == 0)
+            sg_deadlines_remove(&set, first);
+    }
+    sg_deadlines_clear(&set);
 }
 END_TEST
 
@@ -153,5 +230,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_join_shows_a_fiber_that_it_is_cancelled, 0, 5);
     tcase_add_test(tests, a_flooded_fiber_starves_no_other);
     tcase_add_test(tests, an_event_during_a_sleep_is_told_once_afterwards);
+    tcase_add_test(tests, a_fiber_finds_its_locals_as_it_left_them);
+    tcase_add_test(tests, the_first_deadline_is_the_earliest_after_any_changes);
     return suite;
 }
