@@ -2,13 +2,15 @@
 
 #include <stdatomic.h>
 
+#include "core/salt.h"
+
 const char *const sg_state_columns[] = { "PERMISSION", "ONLINE", "OFFLINE", "ERROR", "STANDBY" };
 
 SgSchema *sg_schema_new(const char *device, gint64 interval_ms, const char *const *columns,
                         guint n_columns)
 {
     static _Atomic guint64 last_serial;
-    gsize head_bytes = sizeof(SgSchema) + n_columns * sizeof(char *);
+    gsize head_bytes = sizeof(SgSchema) + (n_columns + 1) * sizeof(char *);
     gsize bytes = head_bytes + strlen(device) + 1;
 
     for (guint i = 0; i < n_columns; i++)
@@ -16,12 +18,13 @@ SgSchema *sg_schema_new(const char *device, gint64 interval_ms, const char *cons
     SgSchema *schema = g_atomic_rc_box_alloc(bytes);
     char *text = (char *)schema + head_bytes;
 
-    *schema = (SgSchema){ ++last_serial, text, interval_ms, n_columns };
+    *schema = (SgSchema){ ++last_serial, text, interval_ms, n_columns, sg_salt_hash(device) };
     text = g_stpcpy(text, device) + 1;
     for (guint i = 0; i < n_columns; i++) {
         schema->columns[i] = text;
         text = g_stpcpy(text, columns[i]) + 1;
     }
+    schema->columns[n_columns] = text;
     return schema;
 }
 

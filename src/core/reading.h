@@ -15,8 +15,14 @@ typedef struct {
     const char *device; /* as stored, with the gateway's prefix */
     gint64 interval_ms; /* the polling interval, or 0 */
     guint n_columns;
-    const char *columns[];
+    gint32 salt_hash;      /* of the device */
+    const char *columns[]; /* end to end, with one more pointer behind the last */
 } SgSchema;
+
+static inline gsize sg_schema_column_bytes(const SgSchema *schema, guint column)
+{
+    return schema->columns[column + 1] - schema->columns[column] - 1;
+}
 
 /* Copies the strings. */
 SgSchema *sg_schema_new(const char *device, gint64 interval_ms, const char *const *columns,

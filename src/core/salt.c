@@ -16,9 +16,14 @@ gint32 sg_salt_hash(const char *id)
     return (gint32)hash;
 }
 
-guint sg_salt_bucket(const char *id, guint buckets)
+guint sg_salt_bucket_of_hash(gint32 hash, guint buckets)
 {
-    gint32 rest = sg_salt_hash(id) % (gint32)buckets;
+    gint32 rest = hash % (gint32)buckets;
 
     return ABS(rest);
+}
+
+guint sg_salt_bucket(const char *id, guint buckets)
+{
+    return sg_salt_bucket_of_hash(sg_salt_hash(id), buckets);
 }

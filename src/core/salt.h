@@ -8,3 +8,4 @@ gint32 sg_salt_hash(const char *id);
 
 /* Math.abs(hash) % buckets. Java's is negative for the hash G_MININT32: refuse such an id. */
 guint sg_salt_bucket(const char *id, guint buckets);
+guint sg_salt_bucket_of_hash(gint32 hash, guint buckets);

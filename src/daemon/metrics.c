@@ -60,7 +60,7 @@ static void add_links(GString *out, const GArray *links)
 
     describe(out, "link_up", "1 if the link has no problem");
     for (guint i = 0; i < links->len; i++)
-        add_sample(out, "link_up", "link", link[i].name, !*link[i].problem);
+        add_sample(out, "link_up", "link", link[i].name, !link[i].problem);
     for (const SgCounter *counter = sg_link_counters; counter->name; counter++) {
         g_autofree char *name = g_strconcat("link_", counter->name, "_total", NULL);
 

@@ -44,12 +44,18 @@ const SgCounter sg_link_counters[] = {
     { NULL },
 };
 
+static void clear_link(gpointer link)
+{
+    g_free(((SgLinkStatus *)link)->problem);
+}
+
 SgSnapshot *sg_snapshot_new(GPtrArray *devices)
 {
     SgSnapshot *snapshot = g_new0(SgSnapshot, 1);
 
     snapshot->devices = devices;
     snapshot->links = g_array_new(FALSE, TRUE, sizeof(SgLinkStatus));
+    g_array_set_clear_func(snapshot->links, clear_link);
     snapshot->problems = g_ptr_array_new_with_free_func(g_free);
     return snapshot;
 }
@@ -161,7 +167,7 @@ static void judge_sources(SgSnapshot *snapshot)
     for (guint i = 0; i < snapshot->links->len; i++) {
         const SgLinkStatus *link = &g_array_index(snapshot->links, SgLinkStatus, i);
 
-        if (*link->problem && links.count++ == 0)
+        if (link->problem && links.count++ == 0)
             links.first = g_strdup_printf("link \"%s\": %s", link->name, link->problem);
     }
     for (guint i = 0; i < snapshot->devices->len; i++)

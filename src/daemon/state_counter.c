@@ -5,7 +5,7 @@
 #include "daemon/windows.h"
 
 /* The thread wakes this often to notice a freeze: a stopped process, or a suspended machine. */
-#define TICK_MS 1000
+#define TICK_MS 2000
 #define FROZEN_MS 4000
 
 struct SgStateCounter {

@@ -77,7 +77,7 @@ static void add_link(SgJson *out, const SgLinkStatus *link)
     sg_json_text(out, "kind", sg_sources[link->source]->name);
     sg_json_boolean(out, "connected", link->connected);
     add_counters(out, sg_link_counters, link);
-    sg_json_text(out, "last_error", link->problem);
+    sg_json_text(out, "last_error", link->problem ?: "");
     sg_json_end(out);
 }
 

@@ -33,12 +33,12 @@ static void write_put(SgThrift *wire, SgSlice family, const SgRow *row, SgDurabi
     sg_thrift_write_bytes(wire, 1, row->key);
     sg_thrift_write_list(wire, 2, T_STRUCT, row->n_cells);
     for (const SgRowCell *cell = row->cells; cell < row->cells + row->n_cells; cell++) {
-        sg_thrift_open_struct(wire, SG_ELEMENT);
-        sg_thrift_write_bytes(wire, 1, family);
-        sg_thrift_write_bytes(wire, 2, cell->qualifier);
-        sg_thrift_write_bytes(wire, 3, cell->value);
-        if (cell->timestamp_ms != timestamp_ms)
-            sg_thrift_write_number(wire, 4, T_I64, cell->timestamp_ms);
+        if (cell->timestamp_ms == timestamp_ms) {
+            sg_thrift_write_triple(wire, family, cell->qualifier, cell->value);
+            continue;
+        }
+        sg_thrift_open_triple(wire, family, cell->qualifier, cell->value);
+        sg_thrift_write_number(wire, 4, T_I64, cell->timestamp_ms);
         sg_thrift_close_struct(wire);
     }
     if (timestamp_ms != SG_SERVER_TIME)

@@ -366,8 +366,8 @@ void sg_link_status(SgLink *link, SgLinkStatus *status)
 {
     *status = (SgLinkStatus){ .requests = sg_wire_requests(link->wire) };
     g_mutex_lock(&link->lock);
-    g_strlcpy(status->name, link->newest_config->name, sizeof status->name);
-    g_strlcpy(status->problem, link->problem ? link->problem : "", sizeof status->problem);
+    status->name = link->newest_config->name;
+    status->problem = g_strdup(link->problem);
     status->source = SG_SOURCE_MODBUS;
     g_mutex_unlock(&link->lock);
     status->connected = sg_connection_is_open(link->connection);

@@ -48,6 +48,11 @@ void sg_listed_checks_free(SgListedChecks *checks)
     g_free(checks);
 }
 
+gboolean sg_listed_checks_are_done(const SgListedChecks *checks)
+{
+    return !checks || checks->n_open == 0;
+}
+
 /* SKIPPED if @request is refused. Some devices ignore or garble a read instead, which is believed
  * the second time, if the device has answered in between. */
 static Verdict try_read(const Run *run, const SgRequest *request, SgReply *reply)
@@ -139,7 +144,7 @@ gboolean sg_listed_checks_run(SgListedChecks *checks, const SgRequest *served, g
                               SgExchange exchange, void *data, guint *good_end, SgReply *reply)
 {
     *good_end = served->address + served->count;
-    if (!checks || checks->n_open == 0)
+    if (sg_listed_checks_are_done(checks))
         return TRUE;
     const SgPlan *plan = checks->plan;
     const Run run = { plan, served, &plan->spans[first].request, exchange, data, reply };

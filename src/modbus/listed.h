@@ -11,6 +11,8 @@ typedef struct SgListedChecks SgListedChecks;
 SgListedChecks *sg_listed_checks_new(const SgPlan *plan);
 void sg_listed_checks_free(SgListedChecks *checks);
 
+gboolean sg_listed_checks_are_done(const SgListedChecks *checks);
+
 /* The device has just answered @served, which starts with the span numbered @first. Sets @good_end
  * to the first address in it that the device skips, with the refusal in @reply, or else to its end.
  * Returns FALSE, with the cause in @reply, if that cannot be told now. */

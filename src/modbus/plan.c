@@ -211,25 +211,27 @@ guint sg_plan_merge(const SgPlan *plan, const SgMark *marks, const SgGapChecks *
 {
     const guint end = first + MIN(limit, plan->n_spans - first);
     guint next = first + 1;
-
-    *request = plan->spans[first].request;
-    const guint last_end = request->address + room_for(request, plan->max_registers);
+    const SgSpan *head = &plan->spans[first];
+    const guint address = head->request.address;
+    const guint last_end = address + room_for(&head->request, plan->max_registers);
+    guint read_end = end_of(head);
 
     for (; next < end; next++) {
         const SgSpan *span = &plan->spans[next];
-        SgRequest longer = *request;
+        const guint longer_end = MAX(read_end, end_of(span));
 
-        longer.count = MAX(request->count, end_of(span) - request->address);
-        if (!may_share_request(span, &plan->spans[first]) ||
-            !is_near(plan, span, request->address + request->count) ||
+        if (!may_share_request(span, head) || !is_near(plan, span, read_end) ||
             MAX(end_of(span), span->group_end) > last_end)
             break;
         if (marks && (marks[next].cut || marks[next].refused || marks[first].refused))
             break;
-        if (checks && !sg_gap_checks_allow(checks, &longer))
+        if (checks && !sg_gap_checks_allow(checks, &(SgRequest){ head->request.function, address,
+                                                                 longer_end - address }))
             break;
-        *request = longer;
+        read_end = longer_end;
     }
+    *request = head->request;
+    request->count = read_end - address;
     return next - first;
 }
 

@@ -287,6 +287,8 @@ static gboolean cut_at_skipped(SgReader *reader, const SgReaderIo *io, Block *bl
         *reply = cause;
         return FALSE;
     }
+    if (sg_listed_checks_are_done(reader->listed_checks))
+        g_clear_pointer(&reader->listed_checks, sg_listed_checks_free);
     if (good_end == block->request.address + block->request.count)
         return FALSE;
     while (spans[n].request.address + spans[n].request.count <= good_end)

@@ -59,10 +59,11 @@ static gboolean is_stopping(SgMqttLink *link)
 static void report(SgMqttLink *link, gboolean connected, const char *problem)
 {
     g_mutex_lock(&link->lock);
-    gboolean changed = strncmp(link->status.problem, problem, sizeof link->status.problem - 1) != 0;
+    gboolean changed = !g_str_equal(link->status.problem, problem);
 
     link->status.connected = connected;
-    g_strlcpy(link->status.problem, problem, sizeof link->status.problem);
+    g_free(link->status.problem);
+    link->status.problem = g_strdup(problem);
     g_mutex_unlock(&link->lock);
 
     if (!changed || is_stopping(link))
@@ -318,8 +319,8 @@ SgMqttLink *sg_mqtt_link_start(SgLinkConfig *config, const SgConfig *whole,
     link->filters = sg_mqtt_devices_apply(link->intake.devices, whole, sg_clock_boot_ms());
     g_mutex_init(&link->lock);
     link->status.source = SG_SOURCE_MQTT;
-    g_strlcpy(link->status.name, config->name, sizeof link->status.name);
-    g_snprintf(link->status.problem, sizeof link->status.problem, "connecting to %s", config->url);
+    link->status.name = link->config->name;
+    link->status.problem = g_strdup_printf("connecting to %s", config->url);
     link->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     link->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (config->alarm_topic) {
@@ -368,6 +369,7 @@ void sg_mqtt_link_free(SgMqttLink *link)
     sg_intake_clear(&link->intake);
     sg_link_config_unref(link->config);
     g_mutex_clear(&link->lock);
+    g_free(link->status.problem);
     g_free(link);
 }
 
@@ -393,6 +395,7 @@ void sg_mqtt_link_status(SgMqttLink *link, SgLinkStatus *status)
 {
     g_mutex_lock(&link->lock);
     *status = link->status;
+    status->problem = *status->problem ? g_strdup(status->problem) : NULL;
     g_mutex_unlock(&link->lock);
     sg_mqtt_devices_count(link->intake.devices, status);
 }

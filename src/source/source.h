@@ -13,11 +13,11 @@ typedef struct {
 
 /* What a source says of one link. Counts are since the link was set up. */
 typedef struct {
-    char name[128];
+    const char *name; /* the configuration's, so valid until the next apply() */
     SgSourceKind source;
     gboolean connected;
-    char problem[384]; /* cause and cure, or empty; it makes health degraded */
-    guint64 requests;  /* Modbus requests, or MQTT polls */
+    char *problem;    /* cause and cure, or NULL; it makes health degraded. The caller frees it. */
+    guint64 requests; /* Modbus requests, or MQTT polls */
     guint64 messages;
     /* Messages that gave no reading. */
     guint64 unusable;         /* unparsable, too large or too deep */

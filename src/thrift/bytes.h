@@ -54,6 +54,12 @@ static inline char *sg_bytes_reserve(SgBytes *bytes, gsize room)
     return bytes->data + bytes->length;
 }
 
+/* Takes in what was written into that room, up to @end. */
+static inline void sg_bytes_end_at(SgBytes *bytes, const char *end)
+{
+    bytes->length = end - bytes->data;
+}
+
 void sg_bytes_append(SgBytes *bytes, const void *data, gsize count);
 void sg_bytes_append_be32(SgBytes *bytes, guint32 number);
 void sg_bytes_remove_first(SgBytes *bytes, gsize count);

@@ -57,31 +57,46 @@ gsize sg_thrift_request_bytes(const SgThrift *wire)
     return wire->buffer->request.length;
 }
 
+#define BINARY_FIELD_BYTES 3
+#define BINARY_STRING_BYTES (BINARY_FIELD_BYTES + sizeof(guint32))
+
+static char *put_binary_field(char *at, gint16 id, ThriftType type)
+{
+    const guint8 header[BINARY_FIELD_BYTES] = { type, id >> 8, id };
+
+    return mempcpy(at, header, sizeof header);
+}
+
+static inline char *put_binary_string(char *at, gint16 id, SgSlice value)
+{
+    const guint32 length = GUINT32_TO_BE(value.bytes);
+
+    at = mempcpy(put_binary_field(at, id, T_STRING), &length, sizeof length);
+    return value.bytes > 0 ? mempcpy(at, value.data, value.bytes) : at;
+}
+
 /* Neither protocol marks the end of a field, list, map or message, so those calls are left out. */
 static void begin_field(SgThrift *wire, gint16 id, ThriftType type)
 {
-    if (id != SG_ELEMENT)
+    SgBytes *request = &wire->buffer->request;
+
+    if (id == SG_ELEMENT)
+        return;
+    if (wire->kind == SG_PROTOCOL_BINARY)
+        sg_bytes_end_at(request,
+                        put_binary_field(sg_bytes_reserve(request, BINARY_FIELD_BYTES), id, type));
+    else
         wire->calls->write_field_begin(wire->protocol, "", type, id, NULL);
-}
-
-static void write_binary_string_field(SgBytes *request, gint16 id, SgSlice value)
-{
-    const guint8 header[] = { T_STRING, id >> 8, id };
-    const guint32 length = GUINT32_TO_BE(value.bytes);
-    const gsize head_bytes = sizeof header + sizeof length;
-    char *at = sg_bytes_reserve(request, head_bytes + value.bytes);
-
-    memcpy(at, header, sizeof header);
-    memcpy(at + sizeof header, &length, sizeof length);
-    if (value.bytes > 0)
-        memcpy(at + head_bytes, value.data, value.bytes);
-    request->length += head_bytes + value.bytes;
 }
 
 void sg_thrift_write_bytes(SgThrift *wire, gint16 id, SgSlice value)
 {
+    SgBytes *request = &wire->buffer->request;
+
     if (wire->kind == SG_PROTOCOL_BINARY && id != SG_ELEMENT) {
-        write_binary_string_field(&wire->buffer->request, id, value);
+        char *at = sg_bytes_reserve(request, BINARY_STRING_BYTES + value.bytes);
+
+        sg_bytes_end_at(request, put_binary_string(at, id, value));
         return;
     }
     begin_field(wire, id, T_STRING);
@@ -128,6 +143,31 @@ void sg_thrift_close_struct(SgThrift *wire)
 {
     wire->calls->write_field_stop(wire->protocol, NULL);
     wire->calls->write_struct_end(wire->protocol, NULL);
+}
+
+void sg_thrift_write_triple(SgThrift *wire, SgSlice first, SgSlice second, SgSlice third)
+{
+    SgBytes *request = &wire->buffer->request;
+
+    if (wire->kind != SG_PROTOCOL_BINARY) {
+        sg_thrift_open_triple(wire, first, second, third);
+        sg_thrift_close_struct(wire);
+        return;
+    }
+    char *at = sg_bytes_reserve(request, 3 * BINARY_STRING_BYTES + first.bytes + second.bytes +
+                                             third.bytes + 1);
+
+    at = put_binary_string(put_binary_string(put_binary_string(at, 1, first), 2, second), 3, third);
+    *at++ = T_STOP;
+    sg_bytes_end_at(request, at);
+}
+
+void sg_thrift_open_triple(SgThrift *wire, SgSlice first, SgSlice second, SgSlice third)
+{
+    sg_thrift_open_struct(wire, SG_ELEMENT);
+    sg_thrift_write_bytes(wire, 1, first);
+    sg_thrift_write_bytes(wire, 2, second);
+    sg_thrift_write_bytes(wire, 3, third);
 }
 
 gsize sg_thrift_open_list(SgThrift *wire, gint16 id)

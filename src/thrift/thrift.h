@@ -33,6 +33,11 @@ void sg_thrift_write_text_map(SgThrift *wire, gint16 id, guint count);
 void sg_thrift_open_struct(SgThrift *wire, gint16 id);
 void sg_thrift_close_struct(SgThrift *wire);
 
+/* An element that is a struct with the strings 1, 2 and 3, as a cell is. The second leaves it open
+ * for more fields. */
+void sg_thrift_write_triple(SgThrift *wire, SgSlice first, SgSlice second, SgSlice third);
+void sg_thrift_open_triple(SgThrift *wire, SgSlice first, SgSlice second, SgSlice third);
+
 /* A list of structs whose number is known only afterwards. */
 gsize sg_thrift_open_list(SgThrift *wire, gint16 id);
 void sg_thrift_close_list(SgThrift *wire, gsize opened, guint count);
