@@ -19,6 +19,7 @@ struct SgConnection {
     SgSerial *serial;
     SgModem *modem;
     gboolean has_more; /* the last read filled its buffer, so no event will tell of the rest */
+    gboolean is_new;   /* it has not been read yet */
     _Atomic gboolean aborted;
 };
 
@@ -105,7 +106,8 @@ gboolean sg_connection_open(SgConnection *connection, gboolean await_call, GErro
         connection->fd = sg_serial_fd(connection->serial);
     if (connection->fd < 0)
         return FALSE;
-    connection->has_more = TRUE;
+    connection->has_more = FALSE;
+    connection->is_new = TRUE;
     sg_fiber_watch(connection->fd, POLLIN | POLLRDHUP);
     return TRUE;
 }
@@ -146,6 +148,7 @@ static gssize read_now(SgConnection *connection, guint8 *data, gsize room)
     const gssize got =
         connection->serial ? read(port.fd, data, room) : recv(port.fd, data, room, 0);
 
+    connection->is_new = FALSE;
     connection->has_more = got == (gssize)room;
     if (got != 0)
         return got < 0 && errno == EAGAIN ? 0 : got;
@@ -163,7 +166,7 @@ static gboolean await_input(SgConnection *connection, gint64 deadline_ms)
         return sg_fiber_sleep(0);
     if (deadline_ms)
         sg_fiber_await_event(deadline_ms * 1000);
-    return sg_fiber_take_event();
+    return sg_fiber_take_event() || connection->is_new;
 }
 
 static gboolean is_in_use(const SgConnection *connection)

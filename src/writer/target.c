@@ -260,12 +260,14 @@ static const SgRow *encode_reading(SgTarget *target, const SgReading *reading)
         target->cells = g_renew(SgRowCell, target->cells, target->cells_room);
     }
     g_string_truncate(target->key, 0);
-    sg_key_append(target->key, format->layout, sg_salt_bucket(schema->device, format->buckets),
-                  schema->device, time_ms);
+    sg_key_append(target->key, format->layout,
+                  sg_salt_bucket_of_hash(schema->salt_hash, format->buckets), schema->device,
+                  time_ms);
     target->cells[n_cells++] =
         (SgRowCell){ sg_slice_of(DEVICE_COLUMN), sg_slice_of(schema->device), timestamp_ms };
     for (gsize at = 0; n_cells <= schema->n_columns && sg_reading_next_cell(reading, &at, &cell);)
-        target->cells[n_cells++] = (SgRowCell){ sg_slice_of(schema->columns[cell.column]),
+        target->cells[n_cells++] = (SgRowCell){ { schema->columns[cell.column],
+                                                  sg_schema_column_bytes(schema, cell.column) },
                                                 { cell.text, cell.bytes },
                                                 timestamp_ms };
     target->row = (SgRow){ { target->key->str, target->key->len }, target->cells, n_cells };
@@ -287,7 +289,7 @@ static const SgRow *encode(SgTarget *target, const SgReading *reading)
 guint sg_target_bucket(SgTarget *target, const SgReading *reading)
 {
     if (target->table->kind == SG_READINGS_TABLE)
-        return sg_salt_bucket(reading->schema->device, target->n_buckets);
+        return sg_salt_bucket_of_hash(reading->schema->salt_hash, target->n_buckets);
     const SgRow *row = encode(target, reading);
 
     return row ? (guint8)row->key.data[0] % target->n_buckets : 0;
