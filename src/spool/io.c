@@ -8,13 +8,13 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <sys/uio.h>
 #include <unistd.h>
+
+#include "spool/mapped_copy.h"
 
 typedef struct {
     SgIo io;
     int fd;
-    pid_t pid;
 } Directory;
 
 static int dir_fd(SgIo *io)
@@ -138,12 +138,9 @@ static void real_unmap(SgIo *io, void *map, gsize bytes)
     munmap(map, bytes);
 }
 
-/* The kernel makes the copy, so a failing disk gives an error where memcpy() would die. */
 static gboolean real_copy(SgIo *io, void *map, gsize offset, const void *data, gsize bytes)
 {
-    const struct iovec from = { (void *)data, bytes }, to = { (char *)map + offset, bytes };
-
-    return process_vm_writev(((Directory *)io)->pid, &from, 1, &to, 1, 0) == (gssize)bytes;
+    return sg_mapped_copy((char *)map + offset, data, bytes);
 }
 
 SgIo *sg_io_new(const char *dir)
@@ -153,7 +150,6 @@ SgIo *sg_io_new(const char *dir)
     /* Past a limit on file size, a write is to fail and not to kill. */
     signal(SIGXFSZ, SIG_IGN);
     directory->fd = -1;
-    directory->pid = getpid();
     directory->io = (SgIo){
         .dir = g_strdup(dir),
         .lock = real_lock,

@@ -256,8 +256,6 @@ def test_the_gateway_may_read_the_clocks_state_but_not_set_it(installed, site):
         root.run("systemctl start saltgate")
         allowed = set(root.unit(SERVICE, "SystemCallFilter").split())
         assert {"adjtimex", "clock_adjtime"} <= allowed
-        # Without this call the spool works too, but wears the disk much more.
-        assert "process_vm_writev" in allowed
         assert root.unit(SERVICE, "CapabilityBoundingSet") == ""
 
 

@@ -276,6 +276,31 @@ def test_a_backlog_of_a_wrong_clock_gets_true_times(
     assert all(ms % 100 == 0 for ms in times[:held])
 
 
+@pytest.mark.parametrize("offset_s", [3 * HOUR, -3 * HOUR])
+def test_a_link_sleeps_between_polls_on_a_corrected_clock(
+    gateway, plc, ten_bucket_table, tmp_path, offset_s
+):
+    site = gateway(
+        polled(plc, unique("dev"), "100ms"),
+        {"clock_wait": "7d"},
+        table=ten_bucket_table,
+        buckets=10,
+    )
+    site.start(env=FakeClock(tmp_path / "clock", offset_s).env).wait_stored(1)
+    if site.status()["clock_source"] == "kernel":
+        pytest.skip("this machine's kernel vouches for any clock")
+    threads = Path(f"/proc/{site.process.pid}/task").iterdir()
+    (thread,) = (path for path in threads if (path / "comm").read_text() == "modbus\n")
+
+    def is_asleep():
+        return (thread / "stat").read_text().split()[2] == "S"
+
+    assert site.status()["clock_source"] == "hbase-corrected"
+    wait_count(site, "acquired", counts(site)["acquired"] + 3)
+    looks = [time.sleep(0.013) or is_asleep() for _ in range(100)]
+    assert sum(looks) > 50
+
+
 def test_a_right_clock_without_ntp_stores_at_once(gateway, plc, ten_bucket_table):
     site = gateway(
         polled(plc, unique("dev")), {"clock_wait": "7d"}, table=ten_bucket_table, buckets=10

@@ -1,4 +1,5 @@
 /* The buffer with its threads, on a real directory. */
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/wait.h>
@@ -316,6 +317,28 @@ START_TEST(a_directory_that_cannot_be_made_is_made_later)
 }
 END_TEST
 
+START_TEST(a_copy_into_a_file_that_was_cut_short_fails)
+{
+    g_autofree char *dir = test_path("mapped");
+    g_autoptr(SgIo) io = sg_io_new(dir);
+    char found[4] = "";
+
+    ck_assert(io->lock(io, TRUE));
+    int fd = io->open(io, "file", O_RDWR | O_CREAT);
+    void *map = io->map(io, fd, 100);
+
+    for (guint round = 0; round < 2; round++) {
+        ck_assert(io->truncate(io, fd, 0));
+        ck_assert(!io->copy(io, map, 10, "abc", 3));
+    }
+    ck_assert(io->allocate(io, fd, 100) && io->copy(io, map, 10, "abc", 3));
+    ck_assert(sg_io_read_all(io, fd, found, 3, 10));
+    ck_assert_str_eq(found, "abc");
+    io->unmap(io, map, 100);
+    sg_io_close(io, &fd);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("buffer");
@@ -331,5 +354,6 @@ Suite *test_suite(void)
     tcase_add_test(tcase, a_directory_that_is_deleted_is_made_again);
     tcase_add_test(tcase, the_ring_keeps_its_order_as_it_wraps);
     tcase_add_test(tcase, a_directory_that_cannot_be_made_is_made_later);
+    tcase_add_test(tcase, a_copy_into_a_file_that_was_cut_short_fails);
     return suite;
 }
