@@ -78,10 +78,10 @@ void sg_aggregator_free(SgAggregator *aggregator)
 
 static void append_result(SgAggregator *aggregator, const SgStats *stats, SgAggKind kind)
 {
-    const GString *picked[] = { [SG_AGG_MIN] = stats->min,
-                                [SG_AGG_MAX] = stats->max,
-                                [SG_AGG_FIRST] = stats->first,
-                                [SG_AGG_LAST] = stats->last };
+    const SgKeptText *picked[] = { [SG_AGG_MIN] = &stats->min,
+                                   [SG_AGG_MAX] = &stats->max,
+                                   [SG_AGG_FIRST] = &stats->first,
+                                   [SG_AGG_LAST] = &stats->last };
 
     if (kind == SG_AGG_AVG)
         sg_stats_append_mean(stats, aggregator->extra_decimals, aggregator->text);
@@ -90,7 +90,8 @@ static void append_result(SgAggregator *aggregator, const SgStats *stats, SgAggK
     else if (kind == SG_AGG_COUNT)
         sg_number_append(aggregator->text, SG_NUMBER_WHOLE(stats->count));
     else
-        g_string_append_len(aggregator->text, picked[kind]->str, (gssize)picked[kind]->len);
+        g_string_append_len(aggregator->text, sg_kept_text(picked[kind]).data,
+                            (gssize)picked[kind]->bytes);
 }
 
 static void end_series(SgAggregator *aggregator, Series *series)

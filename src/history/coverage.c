@@ -1,12 +1,18 @@
 #include "history/coverage.h"
 
 #include "catalog/claims_table.h"
+#include "core/salt.h"
 #include "history/device_rows.h"
 #include "summary/store.h"
 
+/* With more devices, a scan takes in the marks of a whole group of neighbours. */
+#define OWN_SCANS_MAX 500
+#define GROUP_DEVICES 100
+
 typedef struct {
-    SgPoolTask task;
-    SgCursor *marks;
+    const char *id;
+    guint bucket;
+    gboolean is_read;         /* all its marks have been seen */
     GHashTable *stale;        /* from the number of a day to a bit for each hour */
     gint64 adopted_ms;        /* every row before this was marked */
     gint64 adoption_ms;       /* when that was recorded, by HBase's clock */
@@ -94,48 +100,111 @@ static gboolean set_stale(Device *device, gint64 time_ms)
     return !(hours & bit);
 }
 
-static gboolean read_marks(SgPoolTask *task, SgClient *client, GError **error)
+/* Reads the marks of devices that are neighbours in the order of the keys. */
+typedef struct {
+    SgPoolTask task;
+    const SgQuery *query;
+    SgCoverage *coverage;
+    SgTimeRange range;
+    Device **devices;
+    guint n_devices;
+} MarkScan;
+
+static int compare_keys(gconstpointer first, gconstpointer second)
 {
-    Device *device = (Device *)task;
+    const Device *a = *(Device *const *)first, *b = *(Device *const *)second;
+
+    return a->bucket != b->bucket ? (int)a->bucket - (int)b->bucket : strcmp(a->id, b->id);
+}
+
+/* Returns the last wanted device that has a mark in @page, or NULL. */
+static Device *add_marks(const MarkScan *scan, const SgPage *page)
+{
+    Device *device = NULL;
     SgStoredMark mark;
 
-    sg_cursor_set_client(device->marks, client);
-    while (!sg_cursor_done(device->marks)) {
-        sg_cursor_fix_rows(device->marks, SG_PAGE_ROWS);
-        g_autoptr(SgPage) page = sg_cursor_next(device->marks, error);
+    for (guint i = 0; i < page->n_rows; i++) {
+        const SgName *name = sg_mark_parse(&page->rows[i], &mark)
+                                 ? sg_names_find(scan->query->devices, mark.device)
+                                 : NULL;
+
+        /* A key in the wrong bucket may name a device that another thread has. */
+        if (!name || g_ascii_strtoull(page->rows[i].key.data, NULL, 10) !=
+                         scan->coverage->devices[name->index].bucket)
+            continue;
+        device = &scan->coverage->devices[name->index];
+        for (gint64 ms = mark.hours.from_ms; ms < mark.hours.to_ms; ms += SG_HOUR_MS)
+            set_stale(device, ms);
+    }
+    return device;
+}
+
+/* A group gets one page only, as its keys take in marks of all times and of other devices. */
+static gboolean read_marks(SgPoolTask *task, SgClient *client, GError **error)
+{
+    const MarkScan *scan = (MarkScan *)task;
+    guint buckets = scan->query->table->keys.buckets;
+    g_autoptr(GString) start = g_string_new(NULL);
+    g_autoptr(GString) stop = g_string_new(NULL);
+    const SgScan keys = { sg_summary_key(start, buckets, scan->devices[0]->id, SG_ROW_MARK,
+                                         scan->range.from_ms - SG_MARK_SPAN_MAX_MS),
+                          sg_summary_key(stop, buckets, scan->devices[scan->n_devices - 1]->id,
+                                         SG_ROW_MARK, scan->range.to_ms + SG_HOUR_MS),
+                          { SG_SUMMARY_FAMILY } };
+    g_autoptr(SgCursor) cursor = sg_cursor_new(client, scan->coverage->name, &keys);
+    Device *last;
+
+    do {
+        sg_cursor_fix_rows(cursor, SG_PAGE_ROWS);
+        g_autoptr(SgPage) page = sg_cursor_next(cursor, error);
 
         if (!page)
             return FALSE;
-        for (guint i = 0; i < page->n_rows; i++) {
-            if (!sg_mark_parse(&page->rows[i], &mark))
-                continue;
-            for (gint64 ms = mark.hours.from_ms; ms < mark.hours.to_ms; ms += SG_HOUR_MS)
-                set_stale(device, ms);
-        }
-    }
+        last = add_marks(scan, page);
+    } while (scan->n_devices == 1 && !sg_cursor_done(cursor));
+    for (Device **device = scan->devices; device < scan->devices + scan->n_devices; device++)
+        (*device)->is_read = sg_cursor_done(cursor) || (last && compare_keys(device, &last) < 0);
     return TRUE;
 }
 
-static SgCoverage *coverage_new(const SgQuery *query, SgTimeRange range)
+/* For the devices that are not yet read, in groups of @size. */
+static gboolean scan_marks(const SgQuery *query, SgCoverage *coverage, SgTimeRange range,
+                           guint size, GError **error)
 {
-    guint n_devices = sg_names_count(query->devices), buckets = query->table->keys.buckets;
+    g_autoptr(GPtrArray) devices = g_ptr_array_new();
+    g_autoptr(GArray) scans = g_array_new(FALSE, FALSE, sizeof(MarkScan));
+
+    for (guint i = 0; i < coverage->n_devices; i++) {
+        if (!coverage->devices[i].is_read)
+            g_ptr_array_add(devices, &coverage->devices[i]);
+    }
+    g_ptr_array_sort(devices, compare_keys);
+    for (guint i = 0; i < devices->len; i += size) {
+        MarkScan scan = { { read_marks },
+                          query,
+                          coverage,
+                          range,
+                          (Device **)devices->pdata + i,
+                          MIN(size, devices->len - i) };
+
+        g_array_append_val(scans, scan);
+    }
+    return sg_pool_run(query->pool, scans->data, sizeof(MarkScan), scans->len, error);
+}
+
+static SgCoverage *coverage_new(const SgQuery *query)
+{
+    guint n_devices = sg_names_count(query->devices);
     SgCoverage *coverage = g_malloc0(sizeof(SgCoverage) + n_devices * sizeof(Device));
-    g_autoptr(GString) start = g_string_new(NULL);
-    g_autoptr(GString) stop = g_string_new(NULL);
 
     coverage->name = sg_summary_table_name(query->table->name, SG_MARKS_TABLE);
     coverage->oldest_ms = sg_table_oldest_ms(query->table, sg_clock_wall_ms());
     coverage->n_devices = n_devices;
     for (guint i = 0; i < n_devices; i++) {
         const char *id = sg_names_get(query->devices, i)->text;
-        SgScan scan = { sg_summary_key(start, buckets, id, SG_ROW_MARK,
-                                       range.from_ms - SG_MARK_SPAN_MAX_MS),
-                        sg_summary_key(stop, buckets, id, SG_ROW_MARK, range.to_ms + SG_HOUR_MS),
-                        { SG_SUMMARY_FAMILY } };
 
-        coverage->devices[i] = (Device){ { read_marks },
-                                         sg_cursor_new(NULL, coverage->name, &scan),
-                                         g_hash_table_new(NULL, NULL) };
+        coverage->devices[i] = (Device){ id, sg_salt_bucket(id, query->table->keys.buckets),
+                                         .stale = g_hash_table_new(NULL, NULL) };
     }
     return coverage;
 }
@@ -144,7 +213,7 @@ gboolean sg_coverage_read(const SgQuery *query, SgTimeRange range, SgCoverage **
                           GError **error)
 {
     g_autofree char *summaries = sg_summary_table_name(query->table->name, SG_SUMMARIES_TABLE);
-    g_autoptr(SgCoverage) read = coverage_new(query, range);
+    g_autoptr(SgCoverage) read = coverage_new(query);
     g_autoptr(SgPage) probe = NULL;
     gboolean readable = FALSE;
 
@@ -157,7 +226,9 @@ gboolean sg_coverage_read(const SgQuery *query, SgTimeRange range, SgCoverage **
     if (!readable)
         return TRUE;
     if (!sg_old_claims_read(query, set_unmarked, read, error) ||
-        !sg_pool_run(query->pool, read->devices, sizeof(Device), read->n_devices, error))
+        (read->n_devices > OWN_SCANS_MAX &&
+         !scan_marks(query, read, range, GROUP_DEVICES, error)) ||
+        !scan_marks(query, read, range, 1, error))
         return FALSE;
     *coverage = g_steal_pointer(&read);
     return TRUE;
@@ -167,10 +238,8 @@ void sg_coverage_free(SgCoverage *coverage)
 {
     if (!coverage)
         return;
-    for (guint i = 0; i < coverage->n_devices; i++) {
-        sg_cursor_free(coverage->devices[i].marks);
+    for (guint i = 0; i < coverage->n_devices; i++)
         g_hash_table_unref(coverage->devices[i].stale);
-    }
     g_free(coverage->name);
     g_free(coverage);
 }

@@ -99,9 +99,11 @@ static void add_range(GArray *ranges, const SgName *device, gint64 from_ms, gint
     g_array_append_vals(ranges, &(SgDeviceRange){ device, { from_ms, to_ms } }, 1);
 }
 
-/* The rows that the catalog points to, and those that are too new for it. */
+/* Adds the rows that the catalog names to @instants, and those that are too new for it to @ranges.
+ */
 static void plan_by_catalog(const Values *values, const SgName *device,
-                            const SgCatalogDevice *described, gint64 newest_ms, GArray *ranges)
+                            const SgCatalogDevice *described, gint64 newest_ms, GArray *instants,
+                            GArray *ranges)
 {
     g_autoptr(GHashTable) times = g_hash_table_new(g_int64_hash, g_int64_equal);
     gint64 recent_ms =
@@ -116,7 +118,7 @@ static void plan_by_catalog(const Values *values, const SgName *device,
                                                      GUINT_TO_POINTER(name->index));
         if (is_missing(values, device, column) && column->last_ms < recent_ms &&
             g_hash_table_add(times, &column->last_ms))
-            add_range(ranges, device, column->last_ms, column->last_ms + 1);
+            add_range(instants, device, column->last_ms, column->last_ms + 1);
     }
     if (lacks_any)
         add_range(ranges, device, recent_ms, newest_ms);
@@ -132,8 +134,9 @@ static gboolean lacks_a_value(const Values *values, const SgName *device,
     return FALSE;
 }
 
-/* For each device that has rows: by the catalog if that knows its columns, or else @by_search. */
-static GArray *plan_reading(const Values *values, gboolean by_search)
+/* For each device that has rows: by the catalog if that knows its columns, or else by a search. It
+ * plans the first if there are @instants to add to, and otherwise the second. */
+static GArray *plan_reading(const Values *values, GArray *instants)
 {
     GArray *ranges = g_array_new(FALSE, FALSE, sizeof(SgDeviceRange));
 
@@ -146,9 +149,9 @@ static GArray *plan_reading(const Values *values, gboolean by_search)
         g_autoptr(GList) found = values_of(values, device);
         gint64 newest_ms = found ? ((Value *)found->data)->time_ms : 0;
 
-        if (found && !by_search && known)
-            plan_by_catalog(values, device, described, newest_ms, ranges);
-        else if (found && by_search && (!known || lacks_a_value(values, device, described)))
+        if (found && instants && known)
+            plan_by_catalog(values, device, described, newest_ms, instants, ranges);
+        else if (found && !instants && (!known || lacks_a_value(values, device, described)))
             add_range(ranges, device, values->range.from_ms, newest_ms);
     }
     return ranges;
@@ -156,13 +159,16 @@ static GArray *plan_reading(const Values *values, gboolean by_search)
 
 static gboolean find_older_values(Values *values, GError **error)
 {
-    g_autoptr(GArray) pointed = plan_reading(values, FALSE);
+    g_autoptr(GArray) instants = g_array_new(FALSE, FALSE, sizeof(SgDeviceRange));
+    g_autoptr(GArray) recent = plan_reading(values, instants);
+    SgRecordSink sink = { add_record, values };
     g_autoptr(SgCoverage) coverage = NULL;
 
-    if (!sg_query_ranges(&values->query, pointed, (SgRecordSink){ add_record, values }, error))
+    if (!sg_query_starts(&values->query, instants, sink, error) ||
+        !sg_query_ranges(&values->query, recent, sink, error))
         return FALSE;
 
-    g_autoptr(GArray) searched = plan_reading(values, TRUE);
+    g_autoptr(GArray) searched = plan_reading(values, NULL);
     if (searched->len == 0)
         return TRUE;
     sg_history_hint(
@@ -171,7 +177,7 @@ static gboolean find_older_values(Values *values, GError **error)
         "add --from -1d, or run \"saltgate summarize --adopt\" once");
     return sg_coverage_read(&values->query, values->range, &coverage, error) &&
            sg_timeline_read(&(SgTimeline){ &values->query, coverage }, searched,
-                            (SgTimelineSink){ { add_record, values }, add_summary }, error);
+                            (SgTimelineSink){ sink, add_summary }, error);
 }
 
 static gboolean give_values(const Values *values, const SgName *device, SgRecordSink sink,

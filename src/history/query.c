@@ -191,31 +191,64 @@ gboolean sg_query_ranges(const SgQuery *query, GArray *ranges, SgRecordSink sink
     return TRUE;
 }
 
+static GPtrArray *keys_new(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+}
+
+static void add_key(const SgQueryReader *reader, GPtrArray *keys, const char *id, gint64 time_ms)
+{
+    const SgKeyFormat *format = &reader->query->table->keys;
+
+    if (time_ms < reader->range.from_ms || time_ms >= reader->range.to_ms)
+        return;
+    GString *key = g_string_new(NULL);
+
+    sg_key_append(key, format->layout, sg_salt_bucket(id, format->buckets), id, time_ms);
+    g_ptr_array_add(keys, g_string_free_to_bytes(key));
+}
+
+/* Once there is a page of @keys, or at the @last, reads their rows and empties the list. */
+static gboolean get_keys(SgQueryReader *reader, GPtrArray *keys, gboolean last, SgRecordSink sink,
+                         GError **error)
+{
+    if (keys->len < SG_PAGE_ROWS && !last)
+        return TRUE;
+    g_autoptr(GString) found = g_string_new(NULL);
+    gboolean done =
+        sg_reader_get(reader, keys, found, error) && sg_records_emit_sorted(found, sink, error);
+
+    g_ptr_array_set_size(keys, 0);
+    return done;
+}
+
 static gboolean get_instants(SgQueryReader *reader, const GArray *times, SgRecordSink sink,
                              GError **error)
 {
-    const SgKeyFormat *format = &reader->query->table->keys;
     const SgNames *devices = reader->query->devices;
-    g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-    g_autoptr(GString) found = g_string_new(NULL);
+    g_autoptr(GPtrArray) keys = keys_new();
 
     for (guint t = 0; t < times->len; t++) {
-        gint64 time_ms = g_array_index(times, gint64, t);
-        gboolean kept = time_ms >= reader->range.from_ms && time_ms < reader->range.to_ms;
-
-        for (guint i = 0; kept && i < sg_names_count(devices); i++) {
-            const char *id = sg_names_get(devices, i)->text;
-            GString *key = g_string_new(NULL);
-
-            sg_key_append(key, format->layout, sg_salt_bucket(id, format->buckets), id, time_ms);
-            g_ptr_array_add(keys, g_string_free_to_bytes(key));
-        }
-        if (keys->len < SG_PAGE_ROWS && t + 1 < times->len)
-            continue;
-        if (!sg_reader_get(reader, keys, g_string_truncate(found, 0), error) ||
-            !sg_records_emit_sorted(found, sink, error))
+        for (guint i = 0; i < sg_names_count(devices); i++)
+            add_key(reader, keys, sg_names_get(devices, i)->text, g_array_index(times, gint64, t));
+        if (!get_keys(reader, keys, t + 1 == times->len, sink, error))
             return FALSE;
-        g_ptr_array_set_size(keys, 0);
+    }
+    return TRUE;
+}
+
+gboolean sg_query_starts(const SgQuery *query, const GArray *ranges, SgRecordSink sink,
+                         GError **error)
+{
+    g_auto(SgQueryReader) reader = sg_reader_init(query, (SgTimeRange){ 0, G_MAXINT64 });
+    g_autoptr(GPtrArray) keys = keys_new();
+
+    for (guint i = 0; i < ranges->len; i++) {
+        const SgDeviceRange *at = &g_array_index(ranges, SgDeviceRange, i);
+
+        add_key(&reader, keys, at->device->text, at->range.from_ms);
+        if (!get_keys(&reader, keys, i + 1 == ranges->len, sink, error))
+            return FALSE;
     }
     return TRUE;
 }

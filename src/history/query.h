@@ -43,6 +43,10 @@ gboolean sg_query_ranges(const SgQuery *query, GArray *ranges, SgRecordSink sink
 /* The readings at exactly @times, which are gint64, distinct and in order. */
 gboolean sg_query_at(const SgQuery *query, const GArray *times, SgRecordSink sink, GError **error);
 
+/* The reading at the start of each of @ranges (SgDeviceRange), in no order. */
+gboolean sg_query_starts(const SgQuery *query, const GArray *ranges, SgRecordSink sink,
+                         GError **error);
+
 /* The newest reading in @range of each device, in the order of their names, with every column; of
  * twins, only the newer. Under time-first keys, proving that a device has no row, or that there
  * are no further devices, takes a search of the whole range, or up to the device's end_ms. */

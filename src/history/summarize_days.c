@@ -20,6 +20,7 @@ typedef struct Day {
     SgSummaryRow *day_row, *hour_row;
     guint part;       /* the open one, counted from the start of the day */
     guint32 computed; /* the hours that have ended */
+    guint32 filled;   /* the hours that have readings, or had some before */
 } Day;
 
 typedef struct {
@@ -69,6 +70,7 @@ static void open_day(Day *day)
     if (day->columns)
         return;
     day->columns = g_hash_table_new_full(NULL, NULL, NULL, column_free);
+    day->filled = sg_summary_filled_slots(day->stored);
     day->day_row = sg_summary_row_new();
     day->hour_row = sg_summary_row_new();
 }
@@ -132,12 +134,16 @@ static void end_hour(Work *work, Day *day, guint hour)
                                take_encoded(work, &column->hour, start_ms));
         sg_stats_reset(&column->hour);
     }
+    if (whole)
+        day->computed |= 1U << hour;
+    /* The day's row shows that an hour is empty, so its parts need no row. */
+    if (!(day->filled & 1U << hour))
+        return;
     if (whole) {
         SgSummaryHeader header = { (1U << SG_PARTS_IN_HOUR) - 1, timestamp_of(day) };
 
         sg_summary_row_write(day->hour_row, key_of(work, day, SG_ROW_HOUR, start_ms), header,
                              work->puts);
-        day->computed |= 1U << hour;
     }
     sg_summary_row_free(day->hour_row);
     day->hour_row = sg_summary_row_new();
@@ -198,6 +204,7 @@ static gboolean add_record(gpointer data, const SgRecord *record, GError **error
         }
         sg_stats_add_reading(&column->part, record->time_ms, (SgSlice){ cell->text, cell->bytes });
     }
+    day->filled |= 1U << day->part / SG_PARTS_IN_HOUR;
     work->n_rows++;
     return TRUE;
 }

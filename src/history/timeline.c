@@ -3,10 +3,10 @@
 #include "history/timeline.h"
 
 #include "core/error.h"
+#include "history/day_rows.h"
 #include "summary/summary_row.h"
 
 #define ROUND_ROWS 20000 /* of summaries in memory, over all devices */
-#define PAGE_DAYS_MAX 400
 
 /* The summaries of one hour or one five-minute part. */
 typedef struct {
@@ -14,6 +14,7 @@ typedef struct {
     const SgRow *row;
     guint index; /* in the row */
     gboolean is_part;
+    gboolean is_empty; /* an hour without readings */
 } Slot;
 
 /* How far a cell of a row has been read. */
@@ -28,8 +29,6 @@ typedef struct {
 } RowReader;
 
 typedef struct {
-    SgFetch fetch; /* of its days; the page is the newest */
-    guint next_day;
     const SgName *name;
     SgTimeRange range; /* what is left to plan */
     guint last_range;
@@ -47,6 +46,7 @@ typedef struct {
     GPtrArray *qualifiers;
     Device *devices;
     guint n_devices;
+    SgDayRows *days; /* by the index of a device */
     gint64 oldest_ms;
     SgTimeRange window; /* the last that was looked up */
 
@@ -60,8 +60,6 @@ typedef struct {
 
 static void device_clear(Device *device)
 {
-    sg_cursor_free(device->fetch.cursor);
-    sg_page_free(device->fetch.page);
     g_array_unref(device->slots);
     g_array_unref(device->day.cells);
     g_array_unref(device->hour.cells);
@@ -72,6 +70,7 @@ static void reading_clear(Reading *reading)
     for (guint i = 0; i < reading->n_devices; i++)
         device_clear(&reading->devices[i]);
     g_free(reading->devices);
+    sg_day_rows_free(reading->days);
     g_array_unref(reading->ranges);
     g_ptr_array_unref(reading->hour_keys);
     g_ptr_array_unref(reading->qualifiers);
@@ -101,54 +100,26 @@ static void choose_columns(Reading *reading)
     reading->columns = (SgColumns){ SG_SUMMARY_FAMILY, qualifiers, reading->qualifiers->len };
 }
 
-static void add_device(Reading *reading, const SgDeviceRange *wanted, guint n_devices)
+static void add_devices(Reading *reading, const GArray *ranges)
 {
-    guint buckets = reading->timeline->query->table->keys.buckets;
-    SgTimeRange range = { CLAMP(wanted->range.from_ms, SG_KEY_MIN_MS, SG_KEY_MAX_MS),
-                          CLAMP(wanted->range.to_ms, SG_KEY_MIN_MS, SG_KEY_MAX_MS) };
-    g_autoptr(GString) start = g_string_new(NULL);
-    g_autoptr(GString) stop = g_string_new(NULL);
+    g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(SgDeviceRange));
 
-    if (range.from_ms >= range.to_ms)
-        return;
+    for (guint i = 0; i < ranges->len; i++) {
+        SgDeviceRange wanted = g_array_index(ranges, SgDeviceRange, i);
 
-    SgScan scan = { sg_summary_key(start, buckets, wanted->device->text, SG_ROW_DAY,
-                                   sg_clock_align(range.from_ms, SG_DAY_MS)),
-                    sg_summary_key(stop, buckets, wanted->device->text, SG_ROW_DAY,
-                                   range.to_ms + SG_HOUR_MS - 1),
-                    reading->columns, .rows = CLAMP(ROUND_ROWS / n_devices, 2, PAGE_DAYS_MAX) };
-    Device device = { sg_fetch_init(sg_cursor_new(NULL, reading->table, &scan)),
-                      .name = wanted->device,
-                      .range = range,
-                      .slots = g_array_new(FALSE, FALSE, sizeof(Slot)),
+        wanted.range = (SgTimeRange){ CLAMP(wanted.range.from_ms, SG_KEY_MIN_MS, SG_KEY_MAX_MS),
+                                      CLAMP(wanted.range.to_ms, SG_KEY_MIN_MS, SG_KEY_MAX_MS) };
+        if (wanted.range.from_ms >= wanted.range.to_ms)
+            continue;
+        g_array_append_val(kept, wanted);
+        reading->devices[reading->n_devices++] =
+            (Device){ wanted.device, wanted.range, .slots = g_array_new(FALSE, FALSE, sizeof(Slot)),
                       .day.cells = g_array_new(FALSE, FALSE, sizeof(CellReader)),
                       .hour.cells = g_array_new(FALSE, FALSE, sizeof(CellReader)) };
-    reading->devices[reading->n_devices++] = device;
-}
-
-/* G_MAXINT64 past the end of the page. */
-static gint64 day_at(const Device *device, guint index)
-{
-    SgSummaryKey key;
-
-    if (!device->fetch.page || index >= device->fetch.page->n_rows)
-        return G_MAXINT64;
-    return sg_summary_key_parse(device->fetch.page->rows[index].key, &key) ? key.time_ms : 0;
-}
-
-static gboolean fetch_days(Reading *reading, GError **error)
-{
-    SgPool *pool = reading->timeline->query->pool;
-
-    for (Device *device = reading->devices; device < reading->devices + reading->n_devices;
-         device++) {
-        if (day_at(device, device->next_day) < G_MAXINT64 || sg_cursor_done(device->fetch.cursor))
-            continue;
-        g_clear_pointer(&device->fetch.page, sg_page_free);
-        device->next_day = 0;
-        sg_pool_start(pool, &device->fetch.task);
     }
-    return sg_pool_finish(pool, error);
+    if (kept->len > 0)
+        reading->days = sg_day_rows_new(reading->timeline->query, reading->table, &reading->columns,
+                                        kept, ROUND_ROWS);
 }
 
 /* The end of the round: the start of a day, or G_MAXINT64 for the last. */
@@ -161,15 +132,12 @@ static gint64 find_horizon(const Reading *reading)
     gint64 most_ms = MAX(ROUND_ROWS / rows_a_day / reading->n_devices, 1) * SG_DAY_MS;
     gint64 horizon_ms = G_MAXINT64;
 
-    for (Device *device = reading->devices; device < reading->devices + reading->n_devices;
-         device++) {
-        gint64 first_ms = day_at(device, device->next_day);
+    for (guint i = 0; i < reading->n_devices; i++) {
+        gint64 first_ms = sg_day_rows_at(reading->days, i, 0, NULL);
 
         if (first_ms < G_MAXINT64)
             horizon_ms = MIN(horizon_ms, first_ms + most_ms);
-        if (!sg_cursor_done(device->fetch.cursor))
-            horizon_ms =
-                MIN(horizon_ms, day_at(device, device->fetch.page->n_rows - 1) + SG_DAY_MS);
+        horizon_ms = MIN(horizon_ms, sg_day_rows_reached_ms(reading->days, i));
     }
     return horizon_ms;
 }
@@ -226,7 +194,9 @@ static void plan_parts(Reading *reading, Device *device, gint64 hour_ms)
 static void plan_hour(Reading *reading, Device *device, Slot hour)
 {
     plan_rows(reading, device, hour.start_ms, FALSE);
-    if (fits(reading, device, hour.start_ms, SG_HOUR_MS))
+    if (hour.is_empty)
+        device->range.from_ms = hour.start_ms + SG_HOUR_MS;
+    else if (fits(reading, device, hour.start_ms, SG_HOUR_MS))
         plan_slot(device, hour, SG_HOUR_MS);
     else
         plan_parts(reading, device, hour.start_ms);
@@ -234,7 +204,7 @@ static void plan_hour(Reading *reading, Device *device, Slot hour)
 
 static void ask_for_parts(Reading *reading, Device *device, Slot hour)
 {
-    if (fits(reading, device, hour.start_ms, SG_HOUR_MS))
+    if (hour.is_empty || fits(reading, device, hour.start_ms, SG_HOUR_MS))
         return;
 
     GString *key = g_string_new(NULL);
@@ -243,14 +213,16 @@ static void ask_for_parts(Reading *reading, Device *device, Slot hour)
     g_ptr_array_add(reading->hour_keys, g_string_free_to_bytes(key));
 }
 
-/* Visits each hour of the round whose summary is up to date. Returns the first day after them. */
+/* Visits each hour of the round whose summary is up to date. Returns the number of days. */
 static guint visit_hours(Reading *reading, Device *device, gint64 horizon_ms,
                          void (*visit)(Reading *, Device *, Slot))
 {
-    guint day = device->next_day;
+    guint index = (guint)(device - reading->devices), day = 0;
+    const SgRow *row = NULL;
 
-    for (gint64 day_ms; (day_ms = day_at(device, day)) < horizon_ms; day++) {
-        const SgRow *row = &device->fetch.page->rows[day];
+    for (gint64 day_ms; (day_ms = sg_day_rows_at(reading->days, index, day, &row)) < horizon_ms;
+         day++) {
+        guint32 filled = sg_summary_filled_slots(row);
         guint32 usable =
             sg_summary_header(row).known &
             ~sg_coverage_stale_hours(reading->timeline->coverage, device->name, day_ms);
@@ -260,7 +232,8 @@ static guint visit_hours(Reading *reading, Device *device, gint64 horizon_ms,
 
             if (usable & 1U << hour && start_ms + SG_HOUR_MS > device->range.from_ms &&
                 start_ms < device->range.to_ms)
-                visit(reading, device, (Slot){ start_ms, row, hour });
+                visit(reading, device,
+                      (Slot){ start_ms, row, hour, .is_empty = !(filled & 1U << hour) });
         }
     }
     return day;
@@ -292,7 +265,8 @@ static gboolean plan_round(Reading *reading, gint64 horizon_ms, GError **error)
         device->next_slot = 0;
         device->day.row = device->hour.row = NULL;
         device->last_range = G_MAXUINT;
-        device->next_day = visit_hours(reading, device, horizon_ms, plan_hour);
+        sg_day_rows_pass(reading->days, (guint)(device - reading->devices),
+                         visit_hours(reading, device, horizon_ms, plan_hour));
         plan_rows(reading, device, horizon_ms, FALSE);
     }
     return TRUE;
@@ -422,17 +396,15 @@ gboolean sg_timeline_read(SgTimeline *timeline, GArray *ranges, SgTimelineSink s
         { SG_SUMMARY_FAMILY },
         g_ptr_array_new_with_free_func(g_free),
         g_new(Device, ranges->len),
-        0,
-        sg_table_oldest_ms(table, sg_clock_wall_ms()),
+        .oldest_ms = sg_table_oldest_ms(table, sg_clock_wall_ms()),
         .ranges = g_array_new(FALSE, FALSE, sizeof(SgDeviceRange)),
         .hour_keys = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
     };
 
     choose_columns(&reading);
-    for (guint i = 0; i < ranges->len; i++)
-        add_device(&reading, &g_array_index(ranges, SgDeviceRange, i), ranges->len);
+    add_devices(&reading, ranges);
     for (gint64 horizon_ms = 0; reading.n_devices > 0 && horizon_ms < G_MAXINT64;) {
-        if (!fetch_days(&reading, error))
+        if (!sg_day_rows_fetch(reading.days, error))
             return FALSE;
         horizon_ms = find_horizon(&reading);
         if (!plan_round(&reading, horizon_ms, error) ||

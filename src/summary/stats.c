@@ -60,21 +60,22 @@ void sg_stats_reset(SgStats *stats)
 
 void sg_stats_clear(SgStats *stats)
 {
-    GString *texts[] = { stats->first, stats->last, stats->min, stats->max };
-
-    for (guint i = 0; i < G_N_ELEMENTS(texts); i++) {
-        if (texts[i])
-            g_string_free(texts[i], TRUE);
-    }
+    g_free(stats->first.long_text);
+    g_free(stats->last.long_text);
+    g_free(stats->min.long_text);
+    g_free(stats->max.long_text);
     sg_number_clear(&stats->sum);
     *stats = (SgStats){ 0 };
 }
 
-static void keep(GString **kept, SgSlice text)
+static void keep(SgKeptText *kept, SgSlice text)
 {
-    if (!*kept)
-        *kept = g_string_sized_new(text.bytes);
-    memcpy(g_string_set_size(*kept, text.bytes)->str, text.data, text.bytes);
+    char *place = kept->short_text;
+
+    if (text.bytes > sizeof kept->short_text)
+        place = kept->long_text = g_realloc(kept->long_text, text.bytes);
+    memcpy(place, text.data, text.bytes);
+    kept->bytes = (guint)text.bytes;
 }
 
 /* Begins to add readings, of which the first is @text. @number is its value, or NULL unless all of
@@ -196,11 +197,6 @@ gboolean sg_sized_take(SgSlice *in, SgSlice *bytes)
     return TRUE;
 }
 
-static void append_text(GString *out, const GString *text)
-{
-    sg_sized_append(out, (SgSlice){ text->str, text->len });
-}
-
 typedef union {
     float value;
     guint32 bits;
@@ -215,10 +211,12 @@ static guint32 round_up(double rate)
 
 void sg_stats_encode(const SgStats *stats, gint64 start_ms, GString *out)
 {
+    SgSlice first = sg_kept_text(&stats->first), last = sg_kept_text(&stats->last);
+    SgSlice min = sg_kept_text(&stats->min), max = sg_kept_text(&stats->max);
     guint flags = (stats->numbers == stats->count ? ALL_NUMBERS : 0) | (stats->rises ? RISES : 0) |
-                  (g_string_equal(stats->last, stats->first) ? LAST_IS_FIRST : 0) |
-                  (stats->numbers && g_string_equal(stats->min, stats->first) ? MIN_IS_FIRST : 0) |
-                  (stats->numbers && g_string_equal(stats->max, stats->last) ? MAX_IS_LAST : 0);
+                  (sg_slice_equal(last, first) ? LAST_IS_FIRST : 0) |
+                  (stats->numbers && sg_slice_equal(min, first) ? MIN_IS_FIRST : 0) |
+                  (stats->numbers && sg_slice_equal(max, last) ? MAX_IS_LAST : 0);
 
     sg_varint_append(out, flags);
     sg_varint_append(out, stats->count);
@@ -226,19 +224,19 @@ void sg_stats_encode(const SgStats *stats, gint64 start_ms, GString *out)
         sg_varint_append(out, stats->numbers);
     sg_varint_append(out, stats->first_ms - start_ms);
     sg_varint_append(out, stats->last_ms - start_ms);
-    append_text(out, stats->first);
+    sg_sized_append(out, first);
     if (!(flags & LAST_IS_FIRST))
-        append_text(out, stats->last);
+        sg_sized_append(out, last);
     if (stats->numbers == 0)
         return;
     if (!(flags & MIN_IS_FIRST))
-        append_text(out, stats->min);
+        sg_sized_append(out, min);
     if (!(flags & MAX_IS_LAST))
-        append_text(out, stats->max);
+        sg_sized_append(out, max);
 
     g_autoptr(GString) sum = g_string_new(NULL);
     sg_number_append(sum, &stats->sum);
-    append_text(out, sum);
+    sg_sized_append(out, (SgSlice){ sum->str, sum->len });
     sg_varint_append(out, stats->decimals);
     if (flags & RISES)
         sg_varint_append(out, round_up(stats->steepest));

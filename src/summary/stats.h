@@ -19,11 +19,24 @@ typedef struct {
     double steepest; /* if it rises: no sg_step_rate() is above this */
 } SgColumnSummary;
 
+/* The text of a reading. Nearly all fit in place, so that a column needs no allocation. */
+typedef struct {
+    char *long_text; /* kept for the next one that does not fit */
+    guint bytes;
+    char short_text[20];
+} SgKeptText;
+
+static inline SgSlice sg_kept_text(const SgKeptText *kept)
+{
+    return (SgSlice){ kept->bytes > sizeof kept->short_text ? kept->long_text : kept->short_text,
+                      kept->bytes };
+}
+
 /* Starts as zeros. The fields are as in SgColumnSummary. */
 typedef struct {
     guint64 count, numbers;
     gint64 first_ms, last_ms;
-    GString *first, *last, *min, *max;
+    SgKeptText first, last, min, max;
     SgDecimal min_value, max_value, last_value;
     SgNumber sum;
     guint decimals;

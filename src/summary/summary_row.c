@@ -44,6 +44,24 @@ gboolean sg_summary_take_slot(SgSlice *value, guint *slot, SgSlice *bytes)
     return TRUE;
 }
 
+guint32 sg_summary_filled_slots(const SgRow *row)
+{
+    SgSummaryHeader header = sg_summary_header(row);
+    guint32 filled = 0;
+
+    for (guint i = 0; i < row->n_cells && header.known & ~filled; i++) {
+        SgSlice column, bytes, value = row->cells[i].value;
+
+        if (!sg_summary_cell_column(&row->cells[i], header, &column))
+            continue;
+        for (guint slot; sg_summary_take_slot(&value, &slot, &bytes);)
+            filled |= 1U << slot;
+        if (value.bytes > 0)
+            return G_MAXUINT32;
+    }
+    return filled;
+}
+
 static void slots_free(gpointer slots)
 {
     g_string_free(slots, TRUE);

@@ -30,6 +30,9 @@ gboolean sg_summary_cell_column(const SgRowCell *cell, SgSummaryHeader header, S
  * Slots come in order. FALSE at the end, or if the value is damaged, which leaves it not empty. */
 gboolean sg_summary_take_slot(SgSlice *value, guint *slot, SgSlice *bytes);
 
+/* A bit for each slot in which a column of @row has readings; all bits if a cell is damaged. */
+guint32 sg_summary_filled_slots(const SgRow *row);
+
 /* A row that is being built. */
 typedef struct SgSummaryRow SgSummaryRow;
 

@@ -330,7 +330,7 @@ def test_latest_of_many_devices_takes_few_requests_and_trusts_only_the_rows(
         assert {device: ms for (ms, device), _ in latest(office)} == newest
 
     check()
-    assert [call.method for call in counter.calls].count("getScannerResults") < 40
+    assert count_scans(counter) < 40
 
     put_unseen("d5", range(start + 10, start + 11_000))
     put_unseen("d7", [start + DAY])
@@ -339,6 +339,51 @@ def test_latest_of_many_devices_takes_few_requests_and_trusts_only_the_rows(
     assert 'device "d8" has rows in the future' in office.run("latest").stderr
     put_unseen("d300x", [start])
     check()
+
+
+def count_scans(counter):
+    scans = [call.method for call in counter.calls].count("getScannerResults")
+    counter.calls.clear()
+    return scans
+
+
+def test_windows_of_many_devices_take_few_requests_and_equal_raw(hbase, gateway, saboteur):
+    site, start = gateway(), today() - 40 * DAY
+    rng, ids = random.Random(1), [f"d{n}" for n in range(2000)]
+
+    def rows(devices, days):
+        times = (start + day * DAY + rng.randrange(DAY) for day in days)
+        return {(ms, device): {"e": ms // MINUTE} for ms in times for device in devices}
+
+    # Days without a summary lie before, between and after those with one.
+    load(site, rows(ids, [0]) | rows(ids[:40], range(1, 26)) | rows(ids[20:60], [33, 34]))
+    site.run("summarize")
+    hours = [one for one in hbase.scan(f"{site.table}_summaries") if b"\0h" in one.row]
+    assert len(hours) == 2000 + 40 * 27
+    load(site, rows(ids[::97], [0, 1]))
+    counter = saboteur()
+    office = gateway(table=site.table, servers=counter.address)
+
+    def check(days, *args):
+        args = "--from", start, "--to", start + days * DAY, *args
+        assert query(office, *args) == query(site, *args, "--raw")
+        return count_scans(counter)
+
+    assert check(2, "--every", "35m") < 200
+    # More marks than the scan of a group takes.
+    load(site, rows(sorted(ids)[:250], range(-24, 2, 2)))
+    check(38, "--every", "1d", "--agg", "count,last")
+
+
+def test_latest_values_of_rare_columns_take_few_requests(gateway, saboteur):
+    site, start = gateway(), today() - 2 * DAY
+    rows = {(start + n * 5 * MINUTE, "d"): {f"c{n}": n} for n in range(300)}
+    load(site, rows)
+    counter = saboteur()
+    office = gateway(table=site.table, servers=counter.address)
+    found = parse(office.run("latest", "--values", "--format", "jsonl").stdout)
+    assert dict(found) == {key: {c: str(n) for c, n in v.items()} for key, v in rows.items()}
+    assert count_scans(counter) < 60
 
 
 def test_latest_does_not_search_the_table_for_a_device_that_was_never_read(
