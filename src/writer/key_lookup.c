@@ -5,8 +5,8 @@
 #include "hbase/diagnose.h"
 
 #define ANSWER_MS SG_SECOND_MS
-/* A message tries 1 ms later, then 1 earlier, 3 later, 5 earlier, and so on across its second. */
-#define MOVES_MAX 11
+/* A message tries 1 ms later, then 3 earlier, 6 later, 10 earlier, and so on across its second. */
+#define MOVES_MAX 31
 
 struct SgKeyLookup {
     SgClient *client;
@@ -149,7 +149,9 @@ static SgVerdict judge(Check *check, SgReading *row, SgStored stored, guint move
         g_hash_table_add(check->keys, row);
         return SG_VERDICT_STORED;
     }
-    row->time_ms += moves % 2 ? -(1 << moves) : 1 << moves;
+    gint64 step_ms = (gint64)(moves + 1) * (moves + 1);
+
+    row->time_ms += moves % 2 ? -step_ms : step_ms;
     row->time_ms = CLAMP(row->time_ms, second_ms, second_ms + SG_SECOND_MS - 1);
     return moves < MOVES_MAX ? SG_VERDICT_RETRY : SG_VERDICT_SET_ASIDE;
 }

@@ -354,7 +354,9 @@ def test_messages_without_a_time_overwrite_nothing_after_a_long_step_back(
     clock.set(2)
     for _ in range(50):
         publisher.publish(device, {"v": "same"})
-    wait_count(site, "stored", 52)
+    wait_count(site, "acquired", 52)
+    wait_until(lambda: counts(site)["queued"] == 0, "an empty spool")
+    assert counts(site)["stored"] == 52
     rows = hbase.rows(ten_bucket_table, device)
     assert len(rows) == len(earlier) + 52
     assert all(rows[key]["v"] == row["v"] for key, row in earlier.items())
