@@ -51,6 +51,8 @@ typedef enum {
     SG_CATALOG_COLUMNS = 1 << 1,
     SG_CATALOG_TIMES = 1 << 2, /* last_ms of each column */
     SG_CATALOG_ALL = SG_CATALOG_TAGS | SG_CATALOG_COLUMNS | SG_CATALOG_TIMES,
+    /* The caller changes no column, so devices with the same columns may share them. */
+    SG_CATALOG_READ_ONLY = 1 << 3,
 } SgCatalogParts;
 
 /* SgCatalogDevice, ordered by id: those of @ids that the catalog has, or all if @ids is NULL. */

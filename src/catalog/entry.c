@@ -189,6 +189,15 @@ SgCatalogColumn *sg_catalog_device_add_column(SgCatalogDevice *device, const cha
     return column;
 }
 
+void sg_catalog_device_share_columns(SgCatalogDevice *device, const SgCatalogDevice *owner)
+{
+    g_clear_pointer(&device->columns_by_name, g_hash_table_unref);
+    g_ptr_array_unref(device->columns);
+    device->columns = g_ptr_array_ref(owner->columns);
+    if (owner->columns_by_name)
+        device->columns_by_name = g_hash_table_ref(owner->columns_by_name);
+}
+
 void sg_catalog_device_note_value(SgCatalogDevice *device, const char *column, gint64 time_ms)
 {
     SgCatalogColumn *found = sg_catalog_device_add_column(device, column);

@@ -82,6 +82,9 @@ SgCatalogColumn *sg_catalog_device_column(const SgCatalogDevice *device, const c
 /* The column of that name, which is added if it is missing. */
 SgCatalogColumn *sg_catalog_device_add_column(SgCatalogDevice *device, const char *name);
 
+/* Gives @device the very columns of @owner, in place of its own. Change neither's afterwards. */
+void sg_catalog_device_share_columns(SgCatalogDevice *device, const SgCatalogDevice *owner);
+
 /* A value of @column was stored at @time_ms: raises last_ms of the column and of the device. */
 void sg_catalog_device_note_value(SgCatalogDevice *device, const char *column, gint64 time_ms);
 

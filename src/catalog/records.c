@@ -8,6 +8,7 @@
 #define DEVICE 'd'
 #define GATEWAY 'g'
 #define DEVICE_CELLS_MAX 5
+#define SHARED_LISTS_MAX 256
 #define RUN "run."
 #define STOPPED "stopped"
 
@@ -54,7 +55,7 @@ static void note_shared_name(SgCatalogGateway *gateway, const SgRow *row)
         g_ptr_array_set_size(gateway->problems, SG_CATALOG_LIST_MAX);
 }
 
-static gpointer read_gateway(const SgRow *row)
+static gpointer read_gateway(const SgRow *row, gpointer unused)
 {
     g_autofree char *name = sg_catalog_rows_id(row);
     g_autofree char *json = NULL;
@@ -82,7 +83,7 @@ GPtrArray *sg_catalog_gateways(SgClient *client, const char *table, gint64 now_m
         g_ptr_array_new_with_free_func((GDestroyNotify)sg_catalog_gateway_free);
 
     if (!sg_catalog_rows_scan(client, table, GATEWAY, &(SgColumns){ SG_CATALOG_FAMILY },
-                              read_gateway, gateways, error))
+                              read_gateway, NULL, gateways, error))
         return NULL;
     /* This machine's clock may be behind HBase's. */
     for (guint i = 0; i < gateways->len; i++)
@@ -97,7 +98,24 @@ GPtrArray *sg_catalog_gateways(SgClient *client, const char *table, gint64 now_m
     return g_steal_pointer(&gateways);
 }
 
-static SgCatalogDevice *read_cells(SgCatalogDevice *device, const SgRow *row)
+/* Devices of one profile have the same columns. @lists maps their JSON to a device that has only
+ * them. */
+static void read_shared_columns(SgCatalogDevice *device, const char *json, GHashTable *lists)
+{
+    SgCatalogDevice *owner = g_hash_table_lookup(lists, json);
+
+    if (!owner) {
+        if (g_hash_table_size(lists) == SHARED_LISTS_MAX)
+            g_hash_table_remove_all(lists);
+        owner = sg_catalog_device_new("");
+        sg_catalog_read_device(owner, json);
+        g_hash_table_insert(lists, g_strdup(json), owner);
+    }
+    sg_catalog_device_share_columns(device, owner);
+}
+
+/* @lists is NULL if the device needs columns of its own. */
+static SgCatalogDevice *read_cells(SgCatalogDevice *device, const SgRow *row, GHashTable *lists)
 {
     device->last_ms = sg_catalog_rows_number(row, "last_ms");
     for (const SgRowCell *cell = row->cells; cell < row->cells + row->n_cells; cell++) {
@@ -105,17 +123,19 @@ static SgCatalogDevice *read_cells(SgCatalogDevice *device, const SgRow *row)
 
         if (sg_catalog_rows_is_cell(cell, "gateway") && *text && !device->gateway)
             device->gateway = g_steal_pointer(&text);
+        else if (lists && sg_catalog_rows_is_cell(cell, "columns"))
+            read_shared_columns(device, text, lists);
         else if (*text == '{')
             sg_catalog_read_device(device, text);
     }
     return device;
 }
 
-static gpointer read_device(const SgRow *row)
+static gpointer read_device(const SgRow *row, gpointer lists)
 {
     g_autofree char *id = sg_catalog_rows_id(row);
 
-    return read_cells(sg_catalog_device_new(id), row);
+    return read_cells(sg_catalog_device_new(id), row, lists);
 }
 
 /* The cells that hold JSON. */
@@ -147,14 +167,19 @@ GPtrArray *sg_catalog_devices(SgClient *client, const char *table, const char *c
     g_autoptr(GPtrArray) devices = sg_catalog_device_array_new();
     SgSlice qualifiers[DEVICE_CELLS_MAX];
     const SgColumns columns = device_columns(parts, qualifiers);
+    g_autoptr(GHashTable) lists =
+        parts & SG_CATALOG_READ_ONLY && !(parts & SG_CATALOG_TIMES)
+            ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                    (GDestroyNotify)sg_catalog_device_free)
+            : NULL;
 
     if (ids) {
         g_autoptr(SgPage) page = sg_catalog_rows_get(client, table, DEVICE, ids, &columns, error);
 
         if (!page)
             return NULL;
-        sg_catalog_rows_read(page, read_device, devices);
-    } else if (!sg_catalog_rows_scan(client, table, DEVICE, &columns, read_device, devices,
+        sg_catalog_rows_read(page, read_device, lists, devices);
+    } else if (!sg_catalog_rows_scan(client, table, DEVICE, &columns, read_device, lists, devices,
                                      error)) {
         return NULL;
     }
@@ -293,7 +318,8 @@ static SgCatalogDevice *make_updated(void *data, guint index)
 {
     const Updating *updating = data;
     const SgRow *row = &updating->page->rows[index];
-    g_autoptr(SgCatalogDevice) entry = read_cells(sg_catalog_device_new(updating->ids[index]), row);
+    g_autoptr(SgCatalogDevice) entry =
+        read_cells(sg_catalog_device_new(updating->ids[index]), row, NULL);
 
     return updating->update(updating->data, index, entry) ? g_steal_pointer(&entry) : NULL;
 }

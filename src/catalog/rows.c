@@ -71,16 +71,17 @@ gboolean sg_catalog_rows_put(SgClient *client, const char *table, const SgRow *r
            sg_catalog_rows_explain(client, name, error);
 }
 
-void sg_catalog_rows_read(const SgPage *page, SgCatalogReadRow read, GPtrArray *entries)
+void sg_catalog_rows_read(const SgPage *page, SgCatalogReadRow read, gpointer data,
+                          GPtrArray *entries)
 {
     for (guint i = 0; i < page->n_rows; i++)
         if (page->rows[i].key.bytes > KEY_PREFIX_BYTES)
-            g_ptr_array_add(entries, read(&page->rows[i]));
+            g_ptr_array_add(entries, read(&page->rows[i], data));
 }
 
 gboolean sg_catalog_rows_scan(SgClient *client, const char *table, char kind,
-                              const SgColumns *columns, SgCatalogReadRow read, GPtrArray *entries,
-                              GError **error)
+                              const SgColumns *columns, SgCatalogReadRow read, gpointer data,
+                              GPtrArray *entries, GError **error)
 {
     g_autofree char *name = sg_catalog_table_name(table);
     g_autoptr(GString) start = g_string_new_len(&kind, 1);
@@ -94,7 +95,7 @@ gboolean sg_catalog_rows_scan(SgClient *client, const char *table, char kind,
 
         if (!page)
             return sg_catalog_rows_explain(client, name, error);
-        sg_catalog_rows_read(page, read, entries);
+        sg_catalog_rows_read(page, read, data, entries);
         if (page->n_rows < PAGE_ROWS)
             return TRUE;
         SgSlice last = page->rows[page->n_rows - 1].key;

@@ -17,14 +17,15 @@ gboolean sg_catalog_rows_is_cell(const SgRowCell *cell, const char *qualifier);
 gint64 sg_catalog_rows_number(const SgRow *row, const char *qualifier);
 
 /* Makes an entry of a row. */
-typedef gpointer (*SgCatalogReadRow)(const SgRow *row);
+typedef gpointer (*SgCatalogReadRow)(const SgRow *row, gpointer data);
 
 /* Adds an entry for each row that was found. */
-void sg_catalog_rows_read(const SgPage *page, SgCatalogReadRow read, GPtrArray *entries);
+void sg_catalog_rows_read(const SgPage *page, SgCatalogReadRow read, gpointer data,
+                          GPtrArray *entries);
 
 gboolean sg_catalog_rows_scan(SgClient *client, const char *table, char kind,
-                              const SgColumns *columns, SgCatalogReadRow read, GPtrArray *entries,
-                              GError **error);
+                              const SgColumns *columns, SgCatalogReadRow read, gpointer data,
+                              GPtrArray *entries, GError **error);
 SgPage *sg_catalog_rows_get(SgClient *client, const char *table, char kind, const char *const *ids,
                             const SgColumns *columns, GError **error);
 gboolean sg_catalog_rows_put(SgClient *client, const char *table, const SgRow *rows, guint n_rows,

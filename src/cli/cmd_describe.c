@@ -18,7 +18,8 @@ static GPtrArray *read_devices(const SgConfig *config, const char *table, GError
                        table);
     return state == SG_CATALOG_MISSING
                ? sg_catalog_device_array_new()
-               : sg_catalog_devices(client, table, NULL, SG_CATALOG_TAGS | SG_CATALOG_COLUMNS,
+               : sg_catalog_devices(client, table, NULL,
+                                    SG_CATALOG_TAGS | SG_CATALOG_COLUMNS | SG_CATALOG_READ_ONLY,
                                     error);
 }
 

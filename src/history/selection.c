@@ -98,7 +98,8 @@ static gboolean read_catalog(SgSelection *selection, const SgNames *only, SgCata
         return TRUE;
     for (guint i = 0; only && i < sg_names_count(only); i++)
         ids[i] = sg_names_get(only, i)->text;
-    while (!(devices = sg_catalog_devices(client, table, ids, parts, &cause)))
+    while (
+        !(devices = sg_catalog_devices(client, table, ids, parts | SG_CATALOG_READ_ONLY, &cause)))
         if (!sg_retry(&retry, client, name, g_steal_pointer(&cause), error))
             return FALSE;
     g_ptr_array_set_free_func(devices, NULL);
@@ -126,13 +127,14 @@ static void add_configured(SgSelection *selection, const SgNames *only, SgNames 
 
         g_autoptr(SgCatalogDevice) own =
             sg_catalog_device_from_config(device, config->gateway.device_prefix, device->id);
-        SgCatalogDevice *known = g_hash_table_lookup(selection->described, id);
-        if (known) {
-            sg_catalog_device_merge(known, own);
-        } else {
-            known = g_steal_pointer(&own);
-            g_hash_table_replace(selection->described, known->id, known);
-        }
+        const SgCatalogDevice *known = g_hash_table_lookup(selection->described, id);
+        SgCatalogDevice *both = sg_catalog_device_new(id);
+
+        /* The columns of the catalog's entry may be those of other devices too. */
+        if (known)
+            sg_catalog_device_merge(both, known);
+        sg_catalog_device_merge(both, own);
+        g_hash_table_replace(selection->described, both->id, both);
     }
 }
 

@@ -124,7 +124,9 @@ static SgDirectory *read_directory(SgClient *client, const char *table, GError *
     directory->devices =
         directory->state == SG_CATALOG_MISSING
             ? sg_catalog_device_array_new()
-            : sg_catalog_devices(client, table, NULL, SG_CATALOG_TAGS | SG_CATALOG_COLUMNS, error);
+            : sg_catalog_devices(client, table, NULL,
+                                 SG_CATALOG_TAGS | SG_CATALOG_COLUMNS | SG_CATALOG_READ_ONLY,
+                                 error);
     if (!directory->devices)
         return NULL;
     directory->by_id = g_hash_table_new(g_str_hash, g_str_equal);
