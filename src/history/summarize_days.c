@@ -23,6 +23,14 @@ typedef struct Day {
     guint32 filled;   /* the hours that have readings, or had some before */
 } Day;
 
+/* Stores summaries while the next rows are read. Only one runs at a time, as the row of a day must
+ * not arrive before those of its hours. */
+typedef struct {
+    SgPoolTask task;
+    const char *table;
+    SgRowList *rows;
+} Put;
+
 typedef struct {
     const SgQuery *query;
     SgClient *writer;
@@ -33,6 +41,8 @@ typedef struct {
     SgRowList *puts;
     GString *key, *bytes;
     guint64 n_rows;
+    SgPool *put_pool; /* of the writer */
+    Put put;
 } Work;
 
 static void column_free(gpointer data)
@@ -53,6 +63,8 @@ static void day_clear(Day *day)
 
 static void work_clear(Work *work)
 {
+    sg_pool_free(work->put_pool);
+    sg_row_list_free(work->put.rows);
     for (guint i = 0; i < work->n_days; i++)
         day_clear(&work->days[i]);
     g_free(work->days);
@@ -64,6 +76,25 @@ static void work_clear(Work *work)
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Work, work_clear)
+
+static gboolean run_put(SgPoolTask *task, SgClient *client, GError **error)
+{
+    Put *put = (Put *)task;
+
+    return sg_row_list_put(put->rows, client, put->table, error);
+}
+
+static gboolean start_put(Work *work, GError **error)
+{
+    if (!sg_pool_finish(work->put_pool, error))
+        return FALSE;
+    SgRowList *emptied = work->put.rows;
+
+    work->put = (Put){ { run_put }, work->table, work->puts };
+    work->puts = emptied;
+    sg_pool_start(work->put_pool, &work->put.task);
+    return TRUE;
+}
 
 static void open_day(Day *day)
 {
@@ -161,8 +192,7 @@ static gboolean move_to_part(Work *work, Day *day, guint part, GError **error)
             end_hour(work, day, hour);
     }
     day->part = part;
-    return sg_row_list_bytes(work->puts) < PUT_BYTES ||
-           sg_row_list_put(work->puts, work->writer, work->table, error);
+    return sg_row_list_bytes(work->puts) < PUT_BYTES || start_put(work, error);
 }
 
 static gboolean end_day(Work *work, Day *day, GError **error)
@@ -255,7 +285,9 @@ gboolean sg_summarize_days(const SgQuery *query, SgClient *writer, const SgDayJo
                           g_new0(Day *, sg_names_count(query->devices)),
                           sg_row_list_new(),
                           g_string_new(NULL),
-                          g_string_new(NULL) };
+                          g_string_new(NULL),
+                          .put_pool = sg_pool_new(writer, -1),
+                          .put.rows = sg_row_list_new() };
 
     for (guint i = n_jobs; i-- > 0;) {
         work.days[i] = (Day){ jobs[i], .next = work.open[jobs[i].device->index] };
@@ -277,5 +309,5 @@ gboolean sg_summarize_days(const SgQuery *query, SgClient *writer, const SgDayJo
             return FALSE;
     }
     *n_rows += work.n_rows;
-    return sg_row_list_put(work.puts, writer, work.table, error);
+    return start_put(&work, error) && sg_pool_finish(work.put_pool, error);
 }
