@@ -4,6 +4,7 @@
 
 #include "core/salt.h"
 #include "history/cursor.h"
+#include "history/filter.h"
 #include "tables/calls.h"
 #include "tables/workers.h"
 
@@ -100,6 +101,12 @@ static gboolean prepare_delete(SgRowPurge *purge, GError **error)
     return sg_marks_open(purge->marks, purge->command->client, error);
 }
 
+/* A delete needs the timestamp of every cell; a count needs only one. */
+static const char *key_filter(const SgRowPurge *purge)
+{
+    return purge->count_only ? SG_FILTER_KEYS_ONLY : "KeyOnlyFilter()";
+}
+
 /* The keys of @device, or else of @bucket. */
 static KeyRange *range_new(const SgRowPurge *purge, const SgTableInfo *table, guint bucket,
                            const char *device)
@@ -107,10 +114,11 @@ static KeyRange *range_new(const SgRowPurge *purge, const SgTableInfo *table, gu
     g_autoptr(GString) start = g_string_new(NULL);
     g_autoptr(GString) stop = g_string_new(NULL);
     SgLayout layout = table->keys.layout;
-    SgTimeRange times = purge->range;
+    /* A cursor can only be sliced from a time that a key can have. */
+    SgTimeRange times = { MAX(purge->range.from_ms, SG_KEY_MIN_MS), purge->range.to_ms };
 
     if (table->kind == SG_STATE_TABLE) {
-        sg_phoenix_bounds(&table->states, bucket, times.from_ms, times.to_ms, start, stop);
+        sg_phoenix_bounds(&table->states, bucket, purge->range.from_ms, times.to_ms, start, stop);
     } else if (device || layout == SG_LAYOUT_TIME_FIRST) {
         sg_key_append(start, layout, bucket, device ? device : "", times.from_ms);
         sg_key_append(stop, layout, bucket, device ? device : "", MIN(times.to_ms, SG_KEY_MAX_MS));
@@ -125,9 +133,7 @@ static KeyRange *range_new(const SgRowPurge *purge, const SgTableInfo *table, gu
         .start = { start->str, start->len },
         .stop = { stop->str, stop->len },
         .columns = { table->family },
-        /* A delete needs the timestamp of every cell; a count needs only one. */
-        .filter = purge->count_only ? (SgSlice)SG_SLICE(SG_FILTER_KEYS_ONLY)
-                                    : (SgSlice)SG_SLICE("KeyOnlyFilter()"),
+        .filter = sg_slice_of(key_filter(purge)),
         .skip_block_cache = TRUE,
     };
     KeyRange *range = g_new(KeyRange, 1);
@@ -137,25 +143,38 @@ static KeyRange *range_new(const SgRowPurge *purge, const SgTableInfo *table, gu
     return range;
 }
 
+/* Has the server pass over the rows of other devices. */
+static void filter_by_ids(const SgRowPurge *purge, KeyRange *range, const GPtrArray *ids)
+{
+    g_autofree char *only = sg_filter_devices(SG_FILTER_TIME_FIRST, SG_FILTER_ONLY, ids);
+    g_autofree char *filter = g_strconcat(only, " AND ", key_filter(purge), NULL);
+
+    sg_cursor_set_filter(range->cursor, filter);
+    sg_cursor_slice_by_time(range->cursor);
+}
+
 /* In a device-first table, each device's rows are one range. Otherwise each bucket is. */
 static GPtrArray *list_ranges(const SgRowPurge *purge, const SgTableInfo *table)
 {
     GPtrArray *ranges = g_ptr_array_new_with_free_func(free_range);
     gboolean by_id = purge->devices && table->kind == SG_READINGS_TABLE;
     g_autoptr(GList) ids = by_id ? g_hash_table_get_keys(purge->devices) : NULL;
-    gboolean wanted[SG_STATE_BUCKETS_MAX] = { FALSE };
 
-    for (const GList *id = ids; id; id = id->next) {
-        guint bucket = sg_salt_bucket(id->data, table->keys.buckets);
-
-        if (table->keys.layout == SG_LAYOUT_DEVICE_FIRST)
-            g_ptr_array_add(ranges, range_new(purge, table, bucket, id->data));
-        else
-            wanted[bucket] = TRUE;
-    }
     for (guint bucket = 0; bucket < sg_table_buckets(table); bucket++) {
-        if (!by_id || wanted[bucket])
+        g_autoptr(GPtrArray) own = g_ptr_array_new();
+
+        for (const GList *id = ids; id; id = id->next) {
+            if (sg_salt_bucket(id->data, table->keys.buckets) != bucket)
+                continue;
+            if (table->keys.layout == SG_LAYOUT_DEVICE_FIRST)
+                g_ptr_array_add(ranges, range_new(purge, table, bucket, id->data));
+            else
+                g_ptr_array_add(own, id->data);
+        }
+        if (!by_id || own->len > 0)
             g_ptr_array_add(ranges, range_new(purge, table, bucket, NULL));
+        if (own->len > 0)
+            filter_by_ids(purge, ranges->pdata[ranges->len - 1], own);
     }
     return ranges;
 }
