@@ -10,6 +10,8 @@ int sg_cmd_latest(SgCli *cli, GError **error)
           "The last value of every column, each with its own time" },
         { "from", 0, 0, G_OPTION_ARG_FILENAME, &lookup.from,
           "Leave out what has been silent since this time", "TIME" },
+        { "raw", 0, 0, G_OPTION_ARG_NONE, &lookup.request.raw,
+          "Search the rows, to find those of other programs too" },
         SG_QUICK_OPTION(&lookup),
         SG_LOOKUP_OPTIONS(&lookup),
         G_OPTION_ENTRY_NULL,

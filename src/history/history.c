@@ -232,7 +232,7 @@ gboolean sg_history_latest(const SgHistory *history, const SgHistoryRequest *req
     prepared.range.to_ms = SG_KEY_MAX_MS;
 
     g_autoptr(SgSelection) selection =
-        sg_selection_new(history, &prepared, SG_LIST_IF_QUICK,
+        sg_selection_new(history, &prepared, request->raw ? SG_LIST_FOR_PATTERNS : SG_LIST_IF_QUICK,
                          SG_CATALOG_COLUMNS | (request->values ? SG_CATALOG_TIMES : 0), error);
     if (!selection ||
         !sg_latest_read(selection, columns, (SgRecordSink){ hold_record, held }, error))

@@ -175,7 +175,8 @@ static gboolean find_older_values(Values *values, GError **error)
         values->selection->history,
         "reading all rows of devices whose columns are not in the catalog; to save this, "
         "add --from -1d, or run \"saltgate summarize --adopt\" once");
-    return sg_coverage_read(&values->query, values->range, &coverage, error) &&
+    return (values->selection->request->raw ||
+            sg_coverage_read(&values->query, values->range, &coverage, error)) &&
            sg_timeline_read(&(SgTimeline){ &values->query, coverage }, searched,
                             (SgTimelineSink){ sink, add_summary }, error);
 }
@@ -281,6 +282,8 @@ gboolean sg_latest_read(SgSelection *selection, SgNames *columns, SgRecordSink s
     gboolean all = !sg_names_closed(query.devices);
 
     query.columns = columns;
+    if (selection->request->raw)
+        selection->complete = FALSE;
     take_catalog_times(selection);
     if (time_first && !range.from_ms)
         sg_history_hint(

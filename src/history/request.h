@@ -49,7 +49,7 @@ typedef struct {
     guint chart_dots;
 
     gboolean wide;         /* one record for each instant, with a column DEVICE.COLUMN */
-    gboolean raw;          /* ignore the summaries */
+    gboolean raw;          /* ignore the summaries, and trust no catalog to be complete */
     gboolean quick;        /* as in SgQuery */
     gboolean early_header; /* start the set of columns with all that the catalog lists */
     gboolean values;       /* for latest: the last value of every column, not the last row */

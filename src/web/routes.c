@@ -20,7 +20,7 @@ static const struct {
     { "/api/v1/points", sg_api_points, NAMES(NULL) },
     { "/api/v1/query", sg_api_query,
       NAMES(ROWS, "column", "point", "to", "every", "offset", "agg", "wide", "raw") },
-    { "/api/v1/latest", sg_api_latest, NAMES(ROWS, "column", "point", "values") },
+    { "/api/v1/latest", sg_api_latest, NAMES(ROWS, "column", "point", "values", "raw") },
     { "/api/v1/states", sg_api_states, NAMES(ROWS, "to", "every", "offset", "total") },
 
     { "/api/suggest", sg_tsdb_suggest, NAMES("type", "q", "max") },

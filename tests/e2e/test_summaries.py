@@ -341,6 +341,32 @@ def test_latest_of_many_devices_takes_few_requests_and_trusts_only_the_rows(
     check()
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_latest_raw_finds_what_another_program_has_stored(hbase, gateway, layout):
+    site, start = gateway(layout=layout), today() - 9 * DAY
+    busy = {(start + n * 10 * MINUTE, d): {"t": n} for n in range(900) for d in ("a", "b")}
+    load(site, busy | {(start, "gone"): {"t": 1}})
+    site.run("summarize")
+    middle = start + 3 * DAY + 1
+    foreign = {(middle, device): {"u": "2"} for device in ("a", "gone", "new")}
+    put(hbase, site, foreign, layout)
+    expected = [((middle, "gone"), {"u": "2"}), ((middle, "new"), {"u": "2"})]
+    assert latest(site, "--raw")[2:] == expected
+    assert latest(site, "--raw", "gone", "n*") == expected
+    assert latest(site, "--raw", "--values", "a")[1:] == [((middle, "a"), {"u": "2"})]
+
+
+def test_a_configured_unit_stays_with_its_device_among_alike_ones(gateway):
+    site, start = gateway(), today() - DAY
+    load(site, {(start, device): {"t": 1} for device in "abc"})
+    site.configure(
+        "[modbus l]\nurl = tcp://127.0.0.1\n[device b]\nlink = l\npoint.t = input 0 unit=K"
+    )
+    header = site.run("query", "?", "--from", start, "--wide", "--format", "excel").stdout
+    assert "b.t [K]" in header
+    assert "a.t [K]" not in header
+
+
 def count_scans(counter):
     scans = [call.method for call in counter.calls].count("getScannerResults")
     counter.calls.clear()
