@@ -21,6 +21,8 @@
 #define DEVICES_AT_ONCE 250
 /* Whole entries are larger than times, and are held both as read and as written. */
 #define LISTED_AT_ONCE 100
+#define GROUPS 16
+#define GROUP_LEAST 32
 
 typedef struct {
     SgDeviceConfig *config;
@@ -232,6 +234,12 @@ static void complete_report(SgCatalogWriter *catalog, SgCatalogGateway *report, 
     report->stopped = stopped;
 }
 
+/* Small groups keep the buffers of a call small beside the site's own memory. */
+static guint group_size(const GPtrArray *devices, guint most)
+{
+    return CLAMP(devices->len / GROUPS, GROUP_LEAST, most);
+}
+
 static gboolean write_report(SgCatalogWriter *catalog, gboolean stopped, GError **error)
 {
     if (!catalog->forgot_runs &&
@@ -242,6 +250,7 @@ static gboolean write_report(SgCatalogWriter *catalog, gboolean stopped, GError 
     gint64 now_ms = sg_clock_boot_ms();
     gboolean with_times = now_ms >= catalog->times_due_ms;
     g_autoptr(GPtrArray) devices = with_times ? choose_devices(catalog, FALSE) : g_ptr_array_new();
+    guint size = group_size(devices, DEVICES_AT_ONCE);
     gboolean written = TRUE;
 
     g_mutex_lock(&catalog->lock);
@@ -251,9 +260,9 @@ static gboolean write_report(SgCatalogWriter *catalog, gboolean stopped, GError 
     g_mutex_unlock(&catalog->lock);
     if (report)
         complete_report(catalog, report, stopped);
-    for (guint at = 0; written && (at == 0 || at < devices->len); at += DEVICES_AT_ONCE)
+    for (guint at = 0; written && (at == 0 || at < devices->len); at += size)
         written = write_times(catalog, devices->len ? (Device **)devices->pdata + at : NULL,
-                              MIN(devices->len - at, DEVICES_AT_ONCE), at ? NULL : report, error);
+                              MIN(devices->len - at, size), at ? NULL : report, error);
     if (written && with_times)
         catalog->times_due_ms = now_ms + TIMES_LATE_MS - sg_liveness_period_ms(catalog->config);
     LOCK(catalog);
@@ -267,10 +276,11 @@ static gboolean write_report(SgCatalogWriter *catalog, gboolean stopped, GError 
 static gboolean write_all(SgCatalogWriter *catalog, gboolean with_report, GError **error)
 {
     g_autoptr(GPtrArray) devices = choose_devices(catalog, TRUE);
+    guint size = group_size(devices, LISTED_AT_ONCE);
 
-    for (guint at = 0; at < devices->len; at += LISTED_AT_ONCE)
-        if (!list_devices(catalog, (Device **)devices->pdata + at,
-                          MIN(devices->len - at, LISTED_AT_ONCE), error))
+    for (guint at = 0; at < devices->len; at += size)
+        if (!list_devices(catalog, (Device **)devices->pdata + at, MIN(devices->len - at, size),
+                          error))
             return FALSE;
     return !with_report || write_report(catalog, sg_worker_is_stopping(catalog->worker), error);
 }
