@@ -130,7 +130,7 @@ static gboolean explain_shortfall(const SgTableSet *trial, const SgRowCopy *copy
 
     return sg_fail(error, SG_ERROR_FAILED,
                    "%" G_GUINT64_FORMAT " row%s of %s %s not in its copy %s, %s; if such rows are "
-                                        "not needed, run \"saltgate table drop --table %s\"",
+                   "not needed, run \"saltgate table drop --table %s\"",
                    rows, sg_plural_s(rows), source, sg_plural(rows, "is", "are"), target,
                    counts->purged ? "where rows of that time have been purged"
                                   : "because of a key of no known form",
