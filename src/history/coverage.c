@@ -22,6 +22,7 @@ typedef struct {
 struct SgCoverage {
     char *name;
     gint64 oldest_ms;
+    gint64 summaries_end_ms;
     guint n_devices;
     Device devices[];
 };
@@ -192,6 +193,24 @@ static gboolean scan_marks(const SgQuery *query, SgCoverage *coverage, SgTimeRan
     return sg_pool_run(query->pool, scans->data, sizeof(MarkScan), scans->len, error);
 }
 
+/* Only for a range that reaches into what this machine takes for the future: its clock may be slow.
+ * Call it after the marks are read, so that it covers the summary of each that was deleted. */
+static gboolean find_summaries_end(const SgQuery *query, SgCoverage *coverage, SgTimeRange range,
+                                   GError **error)
+{
+    coverage->summaries_end_ms = sg_clock_wall_ms() + SG_HOUR_MS;
+    if (range.to_ms <= coverage->summaries_end_ms)
+        return TRUE;
+    g_autoptr(SgPage) page =
+        sg_get_with_retries(query->client, coverage->name, &(SgColumns){ SG_SUMMARY_FAMILY },
+                            &(SgSlice)SG_SLICE(SG_CLOCK_ROW), 1, error);
+
+    if (page && page->rows->n_cells > 0)
+        coverage->summaries_end_ms =
+            MAX(coverage->summaries_end_ms, page->rows->cells->timestamp_ms);
+    return page != NULL;
+}
+
 static SgCoverage *coverage_new(const SgQuery *query)
 {
     guint n_devices = sg_names_count(query->devices);
@@ -228,7 +247,7 @@ gboolean sg_coverage_read(const SgQuery *query, SgTimeRange range, SgCoverage **
     if (!sg_old_claims_read(query, set_unmarked, read, error) ||
         (read->n_devices > OWN_SCANS_MAX &&
          !scan_marks(query, read, range, GROUP_DEVICES, error)) ||
-        !scan_marks(query, read, range, 1, error))
+        !scan_marks(query, read, range, 1, error) || !find_summaries_end(query, read, range, error))
         return FALSE;
     *coverage = g_steal_pointer(&read);
     return TRUE;
@@ -242,6 +261,11 @@ void sg_coverage_free(SgCoverage *coverage)
         g_hash_table_unref(coverage->devices[i].stale);
     g_free(coverage->name);
     g_free(coverage);
+}
+
+gint64 sg_coverage_summaries_end_ms(const SgCoverage *coverage)
+{
+    return coverage->summaries_end_ms;
 }
 
 gboolean sg_coverage_prefer_rows(SgCoverage *coverage, const SgName *device, gint64 time_ms)

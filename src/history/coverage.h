@@ -14,6 +14,9 @@ gboolean sg_coverage_read(const SgQuery *query, SgTimeRange range, SgCoverage **
 void sg_coverage_free(SgCoverage *coverage);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgCoverage, sg_coverage_free)
 
+/* No summary in the range is later than this. */
+gint64 sg_coverage_summaries_end_ms(const SgCoverage *coverage);
+
 /* Has the hour of @time_ms read from the rows, as if it were marked. FALSE if that changes nothing:
  * it is so already, or its rows have begun to expire. */
 gboolean sg_coverage_prefer_rows(SgCoverage *coverage, const SgName *device, gint64 time_ms);

@@ -61,11 +61,9 @@ static void drop_rows(Device *device)
 }
 
 SgDayRows *sg_day_rows_new(const SgQuery *query, const char *table, const SgColumns *columns,
-                           const GArray *ranges, guint most_rows)
+                           const GArray *ranges, gint64 end_ms, guint most_rows)
 {
     SgDayRows *days = g_malloc(sizeof *days + ranges->len * sizeof(Device));
-    /* Hours that are not over have no summaries. If this clock is slow, rows are read instead. */
-    gint64 latest_ms = sg_clock_wall_ms() + SG_HOUR_MS;
 
     *days = (SgDayRows){ query,
                          table,
@@ -79,8 +77,7 @@ SgDayRows *sg_day_rows_new(const SgQuery *query, const char *table, const SgColu
 
         days->devices[i] =
             (Device){ wanted->device->text, sg_clock_align(wanted->range.from_ms, SG_DAY_MS),
-                      sg_clock_align(MIN(wanted->range.to_ms, latest_ms) + SG_DAY_MS - 1,
-                                     SG_DAY_MS) };
+                      sg_clock_align(MIN(wanted->range.to_ms, end_ms) + SG_DAY_MS - 1, SG_DAY_MS) };
     }
     return days;
 }

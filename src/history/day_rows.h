@@ -6,10 +6,10 @@
 
 typedef struct SgDayRows SgDayRows;
 
-/* For the days that each of @ranges touches; there is at least one, and none is empty. About
- * @most_rows rows are in memory at once. It borrows the pointers. */
+/* For the days that each of @ranges touches before @end_ms; there is at least one range, and none
+ * is empty. About @most_rows rows are in memory at once. It borrows the pointers. */
 SgDayRows *sg_day_rows_new(const SgQuery *query, const char *table, const SgColumns *columns,
-                           const GArray *ranges, guint most_rows);
+                           const GArray *ranges, gint64 end_ms, guint most_rows);
 void sg_day_rows_free(SgDayRows *days);
 
 /* Fetches more for each device whose rows are all passed. Its earlier rows are then gone. */

@@ -9,8 +9,6 @@
 #define ROUND_MARKS 100000
 #define GROUP_DAYS 1000
 
-#define CLOCK_ROW "!clock"
-
 /* A mark whose hours can be computed. */
 typedef struct {
     GBytes *key;
@@ -61,7 +59,7 @@ gboolean sg_summarize_prepare(const SgHistory *history, GError **error)
         g_autoptr(GError) cause = NULL;
         g_autoptr(SgPage) page =
             sg_client_get(history->client, name, &(SgColumns){ SG_SUMMARY_FAMILY },
-                          &(SgSlice)SG_SLICE(CLOCK_ROW), 1, &cause);
+                          &(SgSlice)SG_SLICE(SG_CLOCK_ROW), 1, &cause);
 
         if (page || !sg_summary_table_is_missing(history->client, name, cause))
             continue;
@@ -79,7 +77,7 @@ gboolean sg_summarize_prepare(const SgHistory *history, GError **error)
 static gboolean read_clock(Round *round, GError **error)
 {
     const SgRowCell cell = { SG_SLICE("t"), SG_SLICE(""), SG_SERVER_TIME };
-    const SgRow row = { SG_SLICE(CLOCK_ROW), &cell, 1 };
+    const SgRow row = { SG_SLICE(SG_CLOCK_ROW), &cell, 1 };
     SgClient *client = round->query.client;
 
     if (!sg_client_put(client, round->marks_table, SG_SUMMARY_FAMILY, &row, 1, error)) {

@@ -118,8 +118,9 @@ static void add_devices(Reading *reading, const GArray *ranges)
                       .hour.cells = g_array_new(FALSE, FALSE, sizeof(CellReader)) };
     }
     if (kept->len > 0)
-        reading->days = sg_day_rows_new(reading->timeline->query, reading->table, &reading->columns,
-                                        kept, ROUND_ROWS);
+        reading->days =
+            sg_day_rows_new(reading->timeline->query, reading->table, &reading->columns, kept,
+                            sg_coverage_summaries_end_ms(reading->timeline->coverage), ROUND_ROWS);
 }
 
 /* The end of the round: the start of a day, or G_MAXINT64 for the last. */

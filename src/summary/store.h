@@ -56,6 +56,10 @@ gboolean sg_summary_key_parse(SgSlice key, SgSummaryKey *parts);
 #define SG_DEVICE_END_COLUMN "e"     /* no marked row is as late as this cell's timestamp */
 #define SG_DEVICE_ADOPTED_COLUMN "a" /* epoch ms: every row before this time was marked */
 
+/* summarize writes this row of the table of marks to read HBase's clock, and then computes only
+ * hours that have ended. So no summary is later than its timestamp. */
+#define SG_CLOCK_ROW "!clock"
+
 /* The value of a mark: a letter for its state, its first hour, and the hour after its last. */
 #define SG_MARK_COLUMN "m"
 #define SG_MARK_OPEN 'o'

@@ -9,6 +9,7 @@ import pytest
 from harness import program, row_key, wait_until
 from harness.hbase import bucket_of
 from test_query import DAY, HOUR, LAYOUTS, parse
+from test_spool import FakeClock
 
 MINUTE = 60_000
 ALL = "avg,sum,min,max,first,last,count,delta"
@@ -365,6 +366,16 @@ def test_a_configured_unit_stays_with_its_device_among_alike_ones(gateway):
     header = site.run("query", "?", "--from", start, "--wide", "--format", "excel").stdout
     assert "b.t [K]" in header
     assert "a.t [K]" not in header
+
+
+def test_a_slow_clock_in_the_office_hides_no_summary(gateway, tmp_path):
+    site, start = gateway(), today() - 6 * DAY
+    load(site, {(start + n * 6 * HOUR, "a"): {"t": n} for n in range(20)})
+    site.run("summarize", "--adopt")
+    args = "a", "--from", start, "--to", start + 5 * DAY, "--every", "1d", "--agg", "count,delta"
+    expected = query(site, *args, "--raw")
+    assert len(expected) == 5
+    assert query(site, *args, env=FakeClock(tmp_path / "clock", -4 * DAY // 1000).env) == expected
 
 
 def count_scans(counter):
