@@ -1,102 +1,15 @@
-/* The calls of catalog.h that read and write gateways and devices. */
+/* The calls of catalog.h that read and write devices. A gateway's report can go with them. */
 #include "catalog/catalog.h"
 #include "catalog/encoding.h"
+#include "catalog/gateway_row.h"
 #include "catalog/rows.h"
-#include "core/error.h"
 #include "hbase/put.h"
 
 #define DEVICE 'd'
-#define GATEWAY 'g'
 #define DEVICE_CELLS_MAX 5
 #define SHARED_LISTS_MAX 256
-#define RUN "run."
-#define STOPPED "stopped"
 
-/* A run's cell holds its health, or STOPPED. Returns 0 for any other cell. */
-static guint64 run_of(const SgRowCell *cell)
-{
-    g_autofree char *qualifier = sg_catalog_rows_text(cell->qualifier);
-
-    return g_str_has_prefix(qualifier, RUN) ? g_ascii_strtoull(qualifier + strlen(RUN), NULL, 16)
-                                            : 0;
-}
-
-static gboolean holds(const SgRowCell *cell, const char *text)
-{
-    return sg_slice_equal(cell->value, sg_slice_of(text));
-}
-
-/* The status is that of the last report, whichever gateway of this name has made it. */
-static void note_shared_name(SgCatalogGateway *gateway, const SgRow *row)
-{
-    guint n_runs = 0;
-    gboolean silent = FALSE, failing = FALSE;
-
-    for (const SgRowCell *cell = row->cells; cell < row->cells + row->n_cells; cell++) {
-        if (!run_of(cell) || holds(cell, STOPPED))
-            continue;
-        n_runs++;
-        silent |= cell->timestamp_ms < gateway->seen_ms - SG_CATALOG_SILENT_MS;
-        failing |= holds(cell, sg_fleet_health_names[SG_FLEET_FAILING]);
-    }
-    if (n_runs < 2)
-        return;
-    char *problem = g_strdup_printf(
-        "%u gateways report under this name%s; give each its own [gateway] name%s", n_runs,
-        silent    ? ", and one is silent"
-        : failing ? ", and one is failing"
-                  : "",
-        silent ? ", or run \"saltgate fleet forget\" if that one is gone" : "");
-
-    gateway->health =
-        MAX(gateway->health, silent || failing ? SG_FLEET_FAILING : SG_FLEET_DEGRADED);
-    g_ptr_array_insert(gateway->problems, 0, problem);
-    if (gateway->problems->len > SG_CATALOG_LIST_MAX)
-        g_ptr_array_set_size(gateway->problems, SG_CATALOG_LIST_MAX);
-}
-
-static gpointer read_gateway(const SgRow *row, gpointer unused)
-{
-    g_autofree char *name = sg_catalog_rows_id(row);
-    g_autofree char *json = NULL;
-    SgCatalogGateway *gateway = sg_catalog_gateway_new(name);
-
-    for (const SgRowCell *cell = row->cells; cell < row->cells + row->n_cells; cell++) {
-        if (!json && sg_catalog_rows_is_cell(cell, "status")) {
-            json = sg_catalog_rows_text(cell->value);
-            gateway->seen_ms = MAX(cell->timestamp_ms, 0);
-        }
-    }
-    sg_catalog_read_gateway(gateway, json ? json : "");
-    note_shared_name(gateway, row);
-    return gateway;
-}
-
-static int compare_gateways(gconstpointer a, gconstpointer b)
-{
-    return strcmp((*(SgCatalogGateway *const *)a)->name, (*(SgCatalogGateway *const *)b)->name);
-}
-
-GPtrArray *sg_catalog_gateways(SgClient *client, const char *table, gint64 now_ms, GError **error)
-{
-    g_autoptr(GPtrArray) gateways =
-        g_ptr_array_new_with_free_func((GDestroyNotify)sg_catalog_gateway_free);
-
-    if (!sg_catalog_rows_scan(client, table, GATEWAY, &(SgColumns){ SG_CATALOG_FAMILY },
-                              read_gateway, NULL, gateways, error))
-        return NULL;
-    /* This machine's clock may be behind HBase's. */
-    for (guint i = 0; i < gateways->len; i++)
-        now_ms = MAX(now_ms, ((SgCatalogGateway *)gateways->pdata[i])->seen_ms);
-    for (guint i = 0; i < gateways->len; i++) {
-        SgCatalogGateway *gateway = gateways->pdata[i];
-
-        if (gateway->stopped || now_ms - gateway->seen_ms > SG_CATALOG_SILENT_MS)
-            gateway->health = SG_FLEET_SILENT;
-    }
-    g_ptr_array_sort(gateways, compare_gateways);
-    return g_steal_pointer(&gateways);
-}
+G_STATIC_ASSERT(DEVICE_CELLS_MAX >= SG_CATALOG_GATEWAY_CELLS);
 
 /* Devices of one profile have the same columns. @lists maps their JSON to a device that has only
  * them. */
@@ -210,19 +123,6 @@ static void add_cell(Encoder *encoder, SgSlice qualifier, const char *value)
                      SG_SERVER_TIME };
 }
 
-static SgJson *begin_json(Encoder *encoder)
-{
-    g_string_truncate(encoder->value, 0);
-    sg_json_object(encoder->json, NULL);
-    return encoder->json;
-}
-
-static void add_json_cell(Encoder *encoder, SgSlice qualifier)
-{
-    sg_json_end(encoder->json);
-    add_cell(encoder, qualifier, encoder->value->str);
-}
-
 static void encode_device(Encoder *encoder, const SgCatalogDevice *device)
 {
     GString *value = encoder->value;
@@ -236,19 +136,12 @@ static void encode_device(Encoder *encoder, const SgCatalogDevice *device)
     for (guint i = 0; i < G_N_ELEMENTS(device_cells); i++) {
         if (!(encoder->parts & device_cells[i].part))
             continue;
-        device_cells[i].write(begin_json(encoder), device);
-        add_json_cell(encoder, device_cells[i].qualifier);
+        g_string_truncate(value, 0);
+        sg_json_object(encoder->json, NULL);
+        device_cells[i].write(encoder->json, device);
+        sg_json_end(encoder->json);
+        add_cell(encoder, device_cells[i].qualifier, value->str);
     }
-}
-
-static void encode_gateway(Encoder *encoder, const SgCatalogGateway *gateway)
-{
-    encoder->row.key = sg_catalog_rows_key(encoder->text, GATEWAY, gateway->name);
-    sg_catalog_write_gateway(begin_json(encoder), gateway);
-    add_json_cell(encoder, sg_slice_of("status"));
-    g_string_printf(encoder->value, RUN "%" G_GINT64_MODIFIER "x", gateway->run_id);
-    add_cell(encoder, sg_slice_of(g_string_chunk_insert(encoder->text, encoder->value->str)),
-             gateway->stopped ? STOPPED : sg_fleet_health_names[gateway->health]);
 }
 
 static void encode_row(Encoder *encoder, guint index)
@@ -256,7 +149,7 @@ static void encode_row(Encoder *encoder, guint index)
     g_string_chunk_clear(encoder->text);
     encoder->row = (SgRow){ .cells = encoder->cells };
     if (index == encoder->n_devices) {
-        encode_gateway(encoder, encoder->gateway);
+        encoder->row = sg_catalog_gateway_row(encoder->gateway, encoder->text, encoder->cells);
     } else if (encoder->devices) {
         encode_device(encoder, encoder->devices->pdata[index]);
     } else {
@@ -368,46 +261,4 @@ gboolean sg_catalog_remove(SgClient *client, const char *table, const char *cons
     guint n_found;
 
     return sg_catalog_rows_remove(client, table, DEVICE, ids, &n_found, error);
-}
-
-/* A gateway that finds none of its own runs is new, and may replace a dead one. So it removes all,
- * and a gateway that still runs is back with its next report. */
-gboolean sg_catalog_forget_runs(SgClient *client, const char *table, const char *name,
-                                gboolean (*is_own)(void *data, guint64 run_id), void *data,
-                                GError **error)
-{
-    g_autoptr(SgPage) page =
-        sg_catalog_rows_get(client, table, GATEWAY, (const char *[]){ name, NULL },
-                            &(SgColumns){ SG_CATALOG_FAMILY }, error);
-
-    if (!page)
-        return FALSE;
-    const SgRow *row = page->rows;
-    g_autofree char *catalog = sg_catalog_table_name(table);
-    g_autofree SgRowCell *cells = g_new(SgRowCell, row->n_cells);
-    SgRow ended = { row->key, cells };
-    gboolean is_new = TRUE;
-
-    for (const SgRowCell *cell = row->cells; cell < row->cells + row->n_cells; cell++)
-        is_new &= !(run_of(cell) && is_own(data, run_of(cell)));
-    for (const SgRowCell *cell = row->cells; cell < row->cells + row->n_cells; cell++)
-        if (run_of(cell) && (is_new || holds(cell, STOPPED) || is_own(data, run_of(cell))))
-            cells[ended.n_cells++] = *cell;
-    return ended.n_cells == 0 ||
-           sg_client_delete_cells(client, catalog, SG_CATALOG_FAMILY, &ended, 1, error) ||
-           sg_catalog_rows_explain(client, catalog, error);
-}
-
-gboolean sg_catalog_forget_gateway(SgClient *client, const char *table, const char *name,
-                                   GError **error)
-{
-    guint n_found;
-
-    if (!sg_catalog_rows_remove(client, table, GATEWAY, (const char *[]){ name, NULL }, &n_found,
-                                error))
-        return FALSE;
-    return n_found > 0 ||
-           sg_fail(error, SG_ERROR_FAILED,
-                   "table \"%s\" has no gateway \"%s\"; \"saltgate fleet\" lists the names", table,
-                   name);
 }
