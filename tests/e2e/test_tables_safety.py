@@ -76,6 +76,24 @@ def test_a_span_is_purged_from_its_start_to_before_its_end(hbase, gateway, layou
     assert set(hbase.rows(site.table)) == set(keys[:4])
 
 
+@pytest.mark.parametrize("layout", ["time-first", "device-first"])
+def test_a_purge_takes_each_id_letter_for_letter(hbase, gateway, layout):
+    site = created(gateway(layout=layout))
+    going = ["a", "a.c", "it's", "x')", "[ab]", "a|b", "b*", "\\d", "é", "😀", "a\nb", "a b", "a.1"]
+    staying = ["A", "aa", "a\n", "abc", "its", "b", "bb", "1", "e\u0301", "😁", "😀😀", "ba", "a."]
+    # Gaps of all lengths, and then more rows of one device than a page holds.
+    times = [NOW - 3**n for n in range(9, 24)]
+    rows = [(i, ms) for i in going + staying for ms in times]
+    rows += [(i, NOW - DAY + n) for i in ("a", "aa") for n in range(2500)]
+    hbase.put(site.table, {row_key(i, ms, 2, layout): {"t": "1", "u": "2"} for i, ms in rows})
+    left = {row_key(i, ms, 2, layout) for i, ms in rows if i in staying}
+
+    purge = ["table", "purge", "--before", "now", *going]
+    assert f"would delete {len(rows) - len(left)} rows" in site.run(*purge, code=1).stdout
+    site.run(*purge, "--yes")
+    assert set(hbase.rows(site.table)) == left
+
+
 def test_a_purge_names_its_ids_and_spares_another_sites_device(hbase, gateway):
     site = created(gateway(gateway={"device_prefix": "north-"}))
     fill(hbase, site, [1], ["plug", "north-plug", "north-lamp"])

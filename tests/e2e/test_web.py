@@ -10,10 +10,11 @@ import socket
 import ssl
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
-from harness import Gateway, ModbusServer, Unit, free_port, program, wait_until
-from harness.hbase import row_key
+from harness import SANITIZED, Gateway, ModbusServer, Unit, free_port, program, wait_until
+from harness.hbase import bucket_of, row_key
 from harness.web import Web, chromium
 from selenium.webdriver import ActionChains, Keys
 
@@ -108,6 +109,20 @@ def test_a_device_is_described_as_by_the_command(site, web):
     (served,) = web.json("/api/v1/describe", device="m1")["devices"]
     assert served["last_ms"] >= START
     assert served == printed | {"last_ms": served["last_ms"]}
+
+
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer keeps memory of its own")
+def test_devices_with_the_same_columns_share_their_memory(hbase, gateway):
+    office = gateway()
+    office.run("table", "create")
+    cells = {"columns": json.dumps({"columns": [{"name": f"p{n}"} for n in range(100)]})}
+    ids = [f"m{n}" for n in range(2000)]
+    hbase.put(f"{office.table}_catalog", {f"d{bucket_of(i)}.{i}": cells for i in ids}, family="c")
+    with Web(office) as web:
+        assert web.json("/api/v1/devices", limit=1)["total"] == len(ids)
+        status = Path(f"/proc/{web.process.pid}/status").read_text()
+    # With columns of its own for each device, it is over 50 MB.
+    assert int(re.search(r"RssAnon:\s+(\d+)", status)[1]) < 25_000
 
 
 def test_a_mistake_is_named_and_changes_no_answer(web):
