@@ -27,7 +27,7 @@ struct SgPresence {
     Absence absence; /* as the SgDevice was told */
     Yield yield;
     SgDeviceClock *clock; /* NULL until a message has a time */
-    gint64 queue_key_ms;  /* the latest key that the broker's queue has taken or pushed on */
+    gint64 key_ms;        /* of the latest message that is stored under its arrival */
 
     gint64 tick_ms;      /* the latest, on the wall clock; 0 before the first call */
     gint64 tick_boot_ms; /* the same instant */
@@ -46,7 +46,7 @@ SgPresence *sg_presence_new(SgRegistry *registry, SgDeviceConfig *config, const 
         device,
         config,
         .heard_ms = now_ms,
-        .queue_key_ms = G_MININT64,
+        .key_ms = G_MININT64,
         .stale_after_ms =
             config->stale_unless_watched ? UNWATCHED_STALE_MS : config->stale_after_ms,
     };
@@ -162,10 +162,8 @@ gboolean sg_presence_note_time(SgPresence *presence, gint64 own_ms, const SgMess
 
 gboolean sg_presence_note_arrival(SgPresence *presence, const SgMessage *message)
 {
-    if (message->waited || presence->queue_key_ms >= message->boot_ms)
-        presence->queue_key_ms =
-            MAX(presence->queue_key_ms + 1, message->boot_ms - message->away_ms);
-    return presence->queue_key_ms > message->boot_ms + SG_MINUTE_MS;
+    presence->key_ms = MAX(presence->key_ms + 1, message->boot_ms - message->away_ms);
+    return presence->key_ms > message->boot_ms + SG_MINUTE_MS;
 }
 
 static void note_life(SgPresence *presence, gint64 then_ms, gint64 now_ms)

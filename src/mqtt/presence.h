@@ -25,8 +25,8 @@ void sg_presence_found_values(SgPresence *presence);
 /* As sg_device_clock_note(). The device has a warning for as long as its clock is wrong. */
 gboolean sg_presence_note_time(SgPresence *presence, gint64 own_ms, const SgMessage *message);
 
-/* For a message that is stored under its arrival. A device has one key a millisecond, so a long
- * queue from the broker can run past the present. TRUE if that makes it over a minute late. */
+/* For a message that is stored under its arrival. A device has one key a millisecond, so a flood or
+ * a long queue from the broker can run past the present. TRUE if it is then over a minute late. */
 gboolean sg_presence_note_arrival(SgPresence *presence, const SgMessage *message);
 
 /* A retained message shows that it spoke at @then_ms. */

@@ -153,6 +153,16 @@ START_TEST(messages_that_a_long_queue_pushes_ahead_are_marked)
 }
 END_TEST
 
+START_TEST(live_messages_that_run_a_minute_ahead_are_marked)
+{
+    g_autoptr(Site) site = site_with(DEVICE "point.v = json /v\n");
+
+    for (int i = 0; i <= 60000; i++)
+        g_assert_cmpstr(site_send(site, "t", "{\"v\":1}"), ==, "d v=1;");
+    ck_assert_str_eq(site_send(site, "t", "{\"v\":2}"), "d v=2 time_unknown=1;");
+}
+END_TEST
+
 START_TEST(late_samples_keep_their_times_when_they_come_twice)
 {
     g_autoptr(Site) site = site_with(TIMED);
@@ -268,6 +278,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_clock_that_starts_again_is_not_believed, 0, 2);
     tcase_add_loop_test(tests, a_clock_that_goes_on_from_a_recent_date_is_not_believed, 0, 2);
     tcase_add_test(tests, messages_that_a_long_queue_pushes_ahead_are_marked);
+    tcase_add_test(tests, live_messages_that_run_a_minute_ahead_are_marked);
     tcase_add_test(tests, late_samples_keep_their_times_when_they_come_twice);
     tcase_add_loop_test(tests, the_backlog_gets_times_inside_the_time_away, 0, 2);
     tcase_add_loop_test(tests, a_clock_that_stood_still_does_not_hide_the_time_away, 0, 2);
