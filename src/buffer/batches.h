@@ -19,6 +19,7 @@ typedef struct {
 
     gint64 rows, cells_bytes; /* that are still missing */
     gboolean blocked;         /* nothing can go until the batch that is out is settled */
+    gboolean for_sync;        /* readings wait for a checkpoint, until due_ms at most */
 } SgWait;
 
 /* When a reading that came at @added_ms leaves: as soon as the polls of its tick are in, unless the

@@ -398,21 +398,22 @@ SgBatch *sg_buffer_take(SgBuffer *buffer, const SgBatchLimits *limits, gint64 de
     Taker *taker = &buffer->takers[limits->states ? SG_QUEUE_STATES : SG_QUEUE_READINGS];
     SgQueue *queue = buffer->queue;
 
-    for (;;) {
+    for (gboolean woken = FALSE;;) {
         SgWait wait;
 
         g_mutex_lock(&queue->lock);
         g_mutex_lock(&buffer->alarm_lock);
-        gboolean woken = taker->woken;
-
+        woken |= taker->woken;
         *taker = (Taker){ taker->alarm };
         g_mutex_unlock(&buffer->alarm_lock);
         begin(buffer);
         SgBatch *batch = sg_queue_take(queue, limits, &wait);
-        gboolean waits = !batch && !woken && !wait.blocked && queue->now.boot_ms < deadline_ms;
+        /* A writer that stops would take NULL to mean that nothing is left. */
+        gint64 until_ms = wait.for_sync ? wait.due_ms : woken ? 0 : deadline_ms;
+        gboolean waits = !batch && !wait.blocked && queue->now.boot_ms < until_ms;
 
         if (waits)
-            start_waiting(buffer, taker, &wait, limits->age_ms, deadline_ms);
+            start_waiting(buffer, taker, &wait, limits->age_ms, until_ms);
         unlock_queue(buffer, FALSE);
         if (!waits)
             return batch;

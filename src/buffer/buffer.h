@@ -58,8 +58,9 @@ guint64 sg_buffer_run_id(SgBuffer *buffer);
 gboolean sg_buffer_has_run(SgBuffer *buffer, guint64 run_id);
 
 /* Waits until a batch is due by rows, bytes or age. Returns NULL at boot time @deadline_ms, or
- * after sg_buffer_wake(). Current readings go before the backlog. Two batches of a kind may be out
- * at once, to be settled in order; while one is, NULL may also come early. */
+ * after sg_buffer_wake(), but first waits up to half a second for a checkpoint that readings depend
+ * on. Current readings go before the backlog. Two batches of a kind may be out at once, to be
+ * settled in order; while one is, NULL may also come early. */
 SgBatch *sg_buffer_take(SgBuffer *buffer, const SgBatchLimits *limits, gint64 deadline_ms);
 
 /* Applies the verdicts, and takes @batch back. */

@@ -47,7 +47,7 @@ struct SgDating {
     GHashTable *format1_keys;
 
     SgClockStamp stamp; /* of the last row */
-    gint64 stepped_ms;  /* when its offset last changed */
+    gint64 stepped_ms;  /* when its offset last changed, or may have in the run before */
 };
 
 static void rule_clear(gpointer rule)
@@ -140,7 +140,8 @@ gboolean sg_dating_is_behind(const SgDating *dating)
            (!dating->rule.confirmed || dating->rule.offset_ms != dating->keeper->offset_ms);
 }
 
-gint64 sg_dating_follow(SgDating *dating, const SgNow *now, gint64 oldest_boot_ms)
+gint64 sg_dating_follow(SgDating *dating, const SgNow *now, gint64 oldest_boot_ms,
+                        gint64 latest_key_ms)
 {
     const SgTimekeeper *keeper = dating->keeper;
     Rule *rule = &dating->rule;
@@ -148,19 +149,21 @@ gint64 sg_dating_follow(SgDating *dating, const SgNow *now, gint64 oldest_boot_m
     /* Without a witness, a machine that lost power may have resumed from an earlier time. */
     gboolean in_doubt =
         dating->doubt_from_ms && !now->synchronised && !now->chip_agrees && !keeper->has_hbase;
-    gboolean overlaps = FALSE;
+    gboolean overlaps = FALSE, had_sent = dating->has_sent;
+    const gint64 oldest_ms = CLAMP(oldest_boot_ms, 0, now->boot_ms), former_ms = rule->offset_ms;
 
     if (rule->sent->len > 0) {
         keep_earlier(dating, rule);
         rule->sent = sg_ranges_new();
     }
-    if (dating->has_sent)
-        add_span(rule, dating->from_ms, now->boot_ms + rule->offset_ms);
+    /* Rows that keep the former rule may have yet to get their keys. */
+    if (had_sent)
+        add_span(rule, MIN(dating->from_ms, oldest_ms + former_ms), now->boot_ms + former_ms);
     if (in_doubt)
         add_span(rule, dating->doubt_from_ms, dating->doubt_from_ms + WRITEBACK_MS);
     rule->confirmed = TRUE;
     rule->offset_ms = keeper->offset_ms;
-    dating->from_ms = CLAMP(oldest_boot_ms, 0, now->boot_ms) + rule->offset_ms;
+    dating->from_ms = oldest_ms + rule->offset_ms;
     dating->has_sent = FALSE;
     dating->doubt_from_ms = 0;
     for (guint i = 0; i < rule->n_used; i++) {
@@ -169,8 +172,11 @@ gint64 sg_dating_follow(SgDating *dating, const SgNow *now, gint64 oldest_boot_m
             used_ms = MAX(used_ms, rule->used[i].to_ms);
     }
     rule->steps += overlaps;
-    return used_ms - wall_ms <= SMALL_STEP_MS || in_doubt ? MIN(used_ms - wall_ms, SMALL_STEP_MS)
-                                                          : 0;
+    if (used_ms > wall_ms && (used_ms - wall_ms <= SMALL_STEP_MS || in_doubt))
+        return MIN(used_ms - wall_ms, SMALL_STEP_MS);
+    if (had_sent && latest_key_ms > now->boot_ms + KEYS_AHEAD_MS)
+        add_span(rule, now->boot_ms + former_ms, latest_key_ms + former_ms);
+    return 0;
 }
 
 static const Rule *find_rule(const SgDating *dating, guint64 boot_id, guint64 position)
@@ -358,6 +364,7 @@ gint64 sg_dating_restore(SgDating *dating, SgBody *body)
         sg_ranges_add(rule->sent, 0, has_sent ? SG_CHAIN_START : 0);
         dating->from_ms = from_ms;
         dating->stamp = (SgClockStamp){ rule->boot_id, saved.offset_ms };
+        dating->stepped_ms = to_ms - saved.offset_ms;
     } else if (saved.confirmed) {
         add_span(rule, from_ms, to_ms);
         dating->doubt_from_ms = crashed ? to_ms : 0;

@@ -18,9 +18,11 @@ void sg_dating_stamp(SgDating *dating, SgSpoolRecord *record, const SgNow *now);
 /* Whether the timekeeper has confirmed another offset than the one by which rows are dated. */
 gboolean sg_dating_is_behind(const SgDating *dating);
 
-/* Follows the timekeeper. No unsettled row is older than @oldest_boot_ms. After a small step back,
- * returns how far ahead of the new time the keys of messages must go on; else 0. */
-gint64 sg_dating_follow(SgDating *dating, const SgNow *now, gint64 oldest_boot_ms);
+/* Follows the timekeeper. No unsettled row is older than @oldest_boot_ms, and no message has a key
+ * behind @latest_key_ms, which is since boot too. After a small step back, returns how far ahead of
+ * the new time the keys of messages must go on; else 0. */
+gint64 sg_dating_follow(SgDating *dating, const SgNow *now, gint64 oldest_boot_ms,
+                        gint64 latest_key_ms);
 
 /* Gives @record its key, unless its boot's time was never confirmed. @position is its place among
  * the readings. */

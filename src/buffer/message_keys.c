@@ -6,7 +6,8 @@
 /* A checkpoint covers so many further keys. */
 #define RESERVE_MS 250
 #define DEVICES_KEPT 1024
-/* Ends the saved devices. It is too large for a time, so release 0.2.0 stops reading there. */
+/* Ends the saved devices. It is too large for a time, so a reader that knows no further part stops
+ * there. */
 #define END_MARK G_MAXUINT64
 
 typedef struct {
@@ -98,6 +99,18 @@ gboolean sg_message_keys_assign(SgMessageKeys *keys, SgSpoolRecord *record, gint
     device->reserved_ms = device->key_ms + RESERVE_MS;
     g_hash_table_add(keys->ahead, device);
     return TRUE;
+}
+
+gint64 sg_message_keys_latest_ms(const SgMessageKeys *keys)
+{
+    gint64 latest_ms = keys->key_ms;
+    GHashTableIter iter;
+    Device *device;
+
+    g_hash_table_iter_init(&iter, keys->ahead);
+    while (g_hash_table_iter_next(&iter, (gpointer *)&device, NULL))
+        latest_ms = MAX(latest_ms, device->key_ms);
+    return latest_ms;
 }
 
 void sg_message_keys_assume_used(SgMessageKeys *keys, gint64 boot_ms)

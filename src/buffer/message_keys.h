@@ -14,6 +14,9 @@ void sg_message_keys_free(SgMessageKeys *keys);
  * one with a time. TRUE if keys have run ahead of @now_ms, so that a checkpoint must say so. */
 gboolean sg_message_keys_assign(SgMessageKeys *keys, SgSpoolRecord *record, gint64 now_ms);
 
+/* The latest key that is ahead of the clock; else a time that has passed. */
+gint64 sg_message_keys_latest_ms(const SgMessageKeys *keys);
+
 /* Any device may have used any key up to @boot_ms. */
 void sg_message_keys_assume_used(SgMessageKeys *keys, gint64 boot_ms);
 

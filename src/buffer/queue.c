@@ -5,7 +5,7 @@
 #define RING_BYTES (256 * 1024)
 /* How long readings wait for a slow disk to sync a checkpoint that their keys depend on. */
 #define SYNC_WAIT_MS 500
-/* Readings that wait so long, while the writer asks for none, show an outage. */
+/* A writer that is so late in asking for readings that wait shows an outage. */
 #define IDLE_MS (5 * SG_SECOND_MS)
 /* Above the bits of a run id. */
 #define REACHED_HBASE (G_GUINT64_CONSTANT(1) << 48)
@@ -15,7 +15,7 @@ static void save(GString *body, void *data)
     SgQueue *queue = data;
     SgChain *readings = &queue->spool.chains[SG_QUEUE_READINGS];
     gint64 oldest_ms = sg_chain_oldest_ms(readings);
-    gboolean idle = MAX(oldest_ms, queue->taken_ms) < queue->now.boot_ms - IDLE_MS;
+    gboolean idle = MAX(oldest_ms, queue->next_take_ms) < queue->now.boot_ms - IDLE_MS;
 
     queue->saved_idle |= idle;
     sg_dating_save(queue->dating, body, queue->now.boot_ms, !queue->stopping);
@@ -81,10 +81,14 @@ static void follow_clock(SgQueue *queue)
     spool->wall_ms = queue->now.boot_ms + queue->timekeeper.offset_ms;
     if (!sg_dating_is_behind(queue->dating))
         return;
-    gint64 oldest_ms = sg_chain_oldest_ms(&spool->chains[SG_QUEUE_READINGS]);
+    SgChain *readings = &spool->chains[SG_QUEUE_READINGS];
+    /* The age of an earlier run's rows was estimated with the clock that is in question. */
+    gint64 oldest_ms =
+        sg_chain_unsettled(readings, 0) < SG_CHAIN_START ? 0 : sg_chain_oldest_ms(readings);
     gint64 step_ms = queue->timekeeper.former_offset_ms - queue->timekeeper.offset_ms;
     gint64 pushed_ms = sg_ring_oldest_ms(queue->ring);
-    gint64 ahead_ms = sg_dating_follow(queue->dating, &queue->now, MIN(oldest_ms, pushed_ms));
+    gint64 ahead_ms = sg_dating_follow(queue->dating, &queue->now, MIN(oldest_ms, pushed_ms),
+                                       sg_message_keys_latest_ms(queue->message_keys));
 
     if (ahead_ms > 0) {
         sg_message_keys_step_back(queue->message_keys, CLAMP(step_ms, 0, ahead_ms));
@@ -247,7 +251,7 @@ SgBatch *sg_queue_take(SgQueue *queue, const SgBatchLimits *limits, SgWait *wait
     gboolean confirmed = queue->timekeeper.source != SG_TIME_UNCONFIRMED;
 
     if (!limits->states && confirmed) {
-        queue->taken_ms = queue->now.boot_ms;
+        queue->next_take_ms = queue->now.boot_ms + limits->age_ms;
         if (queue->saved_idle)
             await_checkpoint(queue);
     }
@@ -257,7 +261,7 @@ SgBatch *sg_queue_take(SgQueue *queue, const SgBatchLimits *limits, SgWait *wait
     if (!limits->states && (!confirmed || syncing)) {
         gint64 due_ms = confirmed ? queue->awaited_ms : G_MAXINT64;
 
-        *wait = (SgWait){ due_ms, due_ms, G_MAXINT64, G_MAXINT64 };
+        *wait = (SgWait){ due_ms, due_ms, G_MAXINT64, G_MAXINT64, .for_sync = confirmed };
         return NULL;
     }
     SgBatch *batch = sg_batches_take(queue->batches, limits, wait);

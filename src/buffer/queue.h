@@ -31,7 +31,7 @@ typedef struct {
     gboolean reached_hbase;
     GArray *earlier_runs; /* guint64, oldest first: the id, and a bit if it has reached HBase */
     gboolean stopping;
-    gint64 taken_ms;      /* when the writer last asked for readings */
+    gint64 next_take_ms;  /* by when the writer asks again for readings that wait */
     gboolean saved_idle;  /* a checkpoint says that no reading is sent after it */
     guint64 awaited_sync; /* no reading is sent before this sync has ended */
     gint64 awaited_ms;    /* or before this time, if that is sooner */

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "buffer/buffer.h"
-#include "buffer/ring.h"
+#include "buffer/queue.h"
 #include "core/clock.h"
 #include "core/log.h"
 #include "support/suite.h"
@@ -139,6 +139,30 @@ START_TEST(a_wait_ends_at_its_deadline_or_on_a_wake)
     sg_buffer_wake(buffer);
     ck_assert_uint_eq(store_batch(buffer, &patient), 1);
     ck_assert(sg_buffer_reached(buffer, mark));
+}
+END_TEST
+
+static void leave_backlog_of_an_hour_ago(void)
+{
+    g_autoptr(SgIo) io = sg_io_new(config.spool_dir);
+    const SgNow now = { sg_clock_wall_ms() - SG_HOUR_MS, SG_MINUTE_MS, 1 };
+    g_autoptr(SgQueue) queue = sg_queue_open(&config, io, &now, NULL);
+    g_autoptr(SgSchema) schema = sg_schema_new("d", 1000, (const char *[]){ "v" }, 1);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->lock);
+
+    sg_queue_add(queue, &(SgReading){ schema, SG_READING_POLL, now.machine_ms, now.boot_ms, "" });
+    sg_queue_stop(queue);
+}
+
+/* A writer that stops takes without a wait, and ends at the first NULL. */
+START_TEST(a_reading_that_only_waits_for_a_checkpoint_is_taken_at_a_stop)
+{
+    leave_backlog_of_an_hour_ago();
+    g_autoptr(SgBuffer) buffer = open_buffer();
+
+    add(buffer, SG_READING_ARRIVAL, 1);
+    sg_buffer_wake(buffer);
+    ck_assert_ptr_nonnull(sg_buffer_take(buffer, &limits, 0));
 }
 END_TEST
 
@@ -347,6 +371,7 @@ Suite *test_suite(void)
     tcase_add_checked_fixture(tcase, set_up, tear_down);
     tcase_add_loop_test(tcase, sources_and_writers_work_side_by_side, 0, 2);
     tcase_add_test(tcase, a_wait_ends_at_its_deadline_or_on_a_wake);
+    tcase_add_test(tcase, a_reading_that_only_waits_for_a_checkpoint_is_taken_at_a_stop);
     tcase_add_test(tcase, a_second_daemon_is_refused);
     tcase_add_test(tcase, messages_outlive_a_kill);
     tcase_add_test(tcase, a_file_that_is_cut_under_its_mapping_does_not_kill);

@@ -548,6 +548,100 @@ START_TEST(random_steps_overwrite_nothing)
 }
 END_TEST
 
+/* HBase stores the next batch, but its answer is lost. */
+static void lose_an_answer(Rig *rig)
+{
+    SgBatch *batch = rig_take(rig, TRUE);
+
+    for (guint i = 0; batch && i < batch->n_rows; i++)
+        rig_put(rig, batch, i);
+    if (batch)
+        rig_settle(rig, batch);
+}
+
+START_TEST(random_steps_and_outages_store_each_reading_once)
+{
+    static const gint64 sizes_ms[] = { 3000, 30000, 100000, SG_HOUR_MS };
+    g_autoptr(GRand) rand = g_rand_new_with_seed(_i);
+    g_autoptr(Rig) rig = writing_rig();
+    SgBatch *batch;
+
+    rig->limits.rows = 20;
+    for (guint round = 0; round < 12; round++) {
+        rig->hbase_up = g_rand_int_range(rand, 0, 3) == 0;
+        run(rig, g_rand_int_range(rand, 1, 8));
+        if (g_rand_boolean(rand))
+            lose_an_answer(rig);
+        if (g_rand_int_range(rand, 0, 4) == 0 && (batch = rig_take(rig, TRUE)))
+            rig_settle_as(rig, batch, SG_VERDICT_LATER);
+        run(rig, g_rand_boolean(rand) ? 1 : 40);
+        if (g_rand_boolean(rand))
+            rig->now.machine_ms += sizes_ms[g_rand_int_range(rand, 0, G_N_ELEMENTS(sizes_ms))] *
+                                       (g_rand_boolean(rand) ? 1 : -1) +
+                                   g_rand_int_range(rand, 0, 900);
+        interrupt(rig, g_rand_int_range(rand, 0, N_BREAKS));
+    }
+    assert_none_overwritten(rig);
+    ck_assert_uint_eq(g_hash_table_size(rig->table), rig->readings->len);
+}
+END_TEST
+
+/* The new clock's first tick is 400 ms after the last one, and a later step joins their seconds. */
+START_TEST(polls_on_both_sides_of_a_step_and_a_restart_stay_apart)
+{
+    g_autoptr(Rig) rig = rig_new();
+
+    rig_start(rig);
+    run(rig, 5);
+    rig->now.machine_ms += SG_HOUR_MS + 600;
+    rig_pass(rig, 50);
+    interrupt(rig, _i);
+    run(rig, 5);
+    rig->now.machine_ms -= SG_HOUR_MS + 400;
+    assert_none_overwritten(rig);
+}
+END_TEST
+
+/* After the step, the backlog's file seems to come from the future, so its age is not known. */
+START_TEST(a_backlog_that_keeps_its_times_over_a_crash_is_not_overwritten)
+{
+    g_autoptr(Rig) rig = rig_new();
+
+    rig_start(rig);
+    run(rig, 100);
+    rig_stop(rig);
+    rig->now.machine_ms -= SG_HOUR_MS;
+    rig_start(rig);
+    run(rig, 10);
+    rig->limits.rows = 3;
+    lose_an_answer(rig);
+    run(rig, 1);
+    interrupt(rig, CRASH);
+    rig->now.machine_ms -= 90 * SG_SECOND_MS;
+    run(rig, 20);
+    assert_none_overwritten(rig);
+}
+END_TEST
+
+/* A long queue from the broker has taken keys for the next two minutes. */
+START_TEST(a_step_back_overwrites_no_message_whose_key_was_far_ahead)
+{
+    g_autoptr(Rig) rig = writing_rig();
+
+    for (guint i = 0; i < 120000; i++) {
+        rig_add(rig, 2, SG_READING_ARRIVAL, rig_wall_ms(rig));
+        if (i % 1000 == 0)
+            rig_drain(rig);
+    }
+    rig_drain(rig);
+    interrupt(rig, _i);
+    rig->now.machine_ms -= 10 * SG_MINUTE_MS;
+    rig_pass(rig, 10 * SG_MINUTE_MS + 119 * SG_SECOND_MS);
+    rig_add(rig, 2, SG_READING_ARRIVAL, rig_wall_ms(rig));
+    assert_none_overwritten(rig);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("dating");
@@ -577,5 +671,10 @@ Suite *test_suite(void)
     tcase_add_loop_test(steps, messages_of_one_millisecond_stay_apart_across_restarts, 0, N_BREAKS);
     tcase_add_test(steps, a_power_cut_without_a_real_time_clock_overwrites_nothing);
     tcase_add_loop_test(steps, random_steps_overwrite_nothing, 0, 200);
+    tcase_add_loop_test(steps, random_steps_and_outages_store_each_reading_once, 0, 200);
+    tcase_add_loop_test(steps, polls_on_both_sides_of_a_step_and_a_restart_stay_apart, 0, N_BREAKS);
+    tcase_add_test(steps, a_backlog_that_keeps_its_times_over_a_crash_is_not_overwritten);
+    tcase_add_loop_test(steps, a_step_back_overwrites_no_message_whose_key_was_far_ahead, 0,
+                        N_BREAKS);
     return suite;
 }

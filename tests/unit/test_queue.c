@@ -51,6 +51,26 @@ START_TEST(a_healthy_gateway_changes_one_page_and_neither_syncs_nor_reads)
 }
 END_TEST
 
+/* The writer sleeps until its batch is due, which must not look like an outage. */
+START_TEST(a_long_flush_interval_causes_no_sync)
+{
+    g_autoptr(Rig) rig = rig_new();
+
+    rig->limits.age_ms = SG_MINUTE_MS;
+    rig->config.sync_interval_ms = 2 * SG_MINUTE_MS;
+    rig_start(rig);
+    rig_drain(rig);
+    guint64 syncs = rig->disk->syncs;
+
+    for (guint i = 0; i < 10; i++) {
+        rig_poll(rig, 1, 60);
+        rig_drain(rig);
+    }
+    ck_assert_uint_eq(rig_count_stored(rig), 600);
+    ck_assert_uint_eq(rig->disk->syncs, syncs);
+}
+END_TEST
+
 START_TEST(a_burst_leaves_as_one_batch_and_the_next_waits_for_its_age)
 {
     g_autoptr(Rig) rig = started_rig();
@@ -511,6 +531,7 @@ Suite *test_suite(void)
     TCase *flow = test_case_new(suite, "flow"), *room = test_case_new(suite, "room");
 
     tcase_add_test(flow, a_healthy_gateway_changes_one_page_and_neither_syncs_nor_reads);
+    tcase_add_test(flow, a_long_flush_interval_causes_no_sync);
     tcase_add_test(flow, a_burst_leaves_as_one_batch_and_the_next_waits_for_its_age);
     tcase_add_loop_test(flow, a_batch_keeps_to_its_rows_and_bytes, 0, 2);
     tcase_add_test(flow, current_readings_pass_the_backlog_and_are_sent_once);

@@ -271,20 +271,27 @@ static void find_free_key(Rig *rig, SgReading *row, guint number, SgKeyDoubt dou
     row->time_ms = trial.key_ms;
 }
 
+void rig_put(Rig *rig, SgBatch *batch, guint index)
+{
+    SgReading *row = &batch->rows[index];
+    guint number = rig_number_of(rig, row);
+    RigReading *reading = rig_reading(rig, number);
+
+    if (batch->key_doubts && batch->key_doubts[index] != SG_KEY_SAFE)
+        find_free_key(rig, row, number, batch->key_doubts[index]);
+    reading->rekeyed |= reading->puts > 0 && reading->key_ms != row->time_ms;
+    reading->key_ms = row->time_ms;
+    reading->puts++;
+    g_hash_table_insert(rig->table, key_of(reading), GUINT_TO_POINTER(number + 1));
+}
+
 void rig_settle(Rig *rig, SgBatch *batch)
 {
     for (guint i = 0; i < batch->n_rows; i++) {
-        guint number = rig_number_of(rig, &batch->rows[i]);
-        RigReading *reading = rig_reading(rig, number);
-
-        if (batch->verdicts[i] != SG_VERDICT_STORED)
-            continue;
-        if (batch->key_doubts && batch->key_doubts[i] != SG_KEY_SAFE)
-            find_free_key(rig, &batch->rows[i], number, batch->key_doubts[i]);
-        reading->rekeyed |= reading->puts > 0 && reading->key_ms != batch->rows[i].time_ms;
-        reading->key_ms = batch->rows[i].time_ms;
-        reading->puts++;
-        g_hash_table_insert(rig->table, key_of(reading), GUINT_TO_POINTER(number + 1));
+        if (batch->verdicts[i] == SG_VERDICT_STORED)
+            rig_put(rig, batch, i);
+        else
+            rig_number_of(rig, &batch->rows[i]);
     }
     sg_queue_settle(rig_queue(rig), batch);
 }

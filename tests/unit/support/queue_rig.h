@@ -65,6 +65,9 @@ void rig_poll(Rig *rig, guint devices, guint seconds);
 /* A batch that is due now, or NULL; with @hurry, all is. */
 SgBatch *rig_take(Rig *rig, gboolean hurry);
 
+/* Puts one row into the table, whatever its verdict. */
+void rig_put(Rig *rig, SgBatch *batch, guint index);
+
 /* Puts the rows whose verdict is SG_VERDICT_STORED, and settles the batch. */
 void rig_settle(Rig *rig, SgBatch *batch);
 
