@@ -118,13 +118,8 @@ static __attribute__((noinline)) void resume(SgSharedStack *stack)
 
 static void copy_out(const SgSharedStack *stack, SgFrames *frames)
 {
-    if (frames->bytes > frames->room) {
-        frames->room = frames->bytes;
-        g_free(frames->copy);
-        frames->copy = g_malloc(frames->room);
-    }
     IF_ASAN(ASAN_UNPOISON_MEMORY_REGION(stack->top - frames->bytes, frames->bytes));
-    memcpy(frames->copy, stack->top - frames->bytes, frames->bytes);
+    frames->copy = g_memdup2(stack->top - frames->bytes, frames->bytes);
 }
 
 gboolean sg_shared_stack_enter(SgSharedStack *stack, SgFrames *frames, void (*run)(void *data),
@@ -132,8 +127,9 @@ gboolean sg_shared_stack_enter(SgSharedStack *stack, SgFrames *frames, void (*ru
 {
     if (stack->tenant && stack->tenant != frames)
         copy_out(stack, stack->tenant);
-    if (frames->registers && stack->tenant != frames)
+    if (frames->copy)
         memcpy(stack->top - frames->bytes, frames->copy, frames->bytes);
+    g_clear_pointer(&frames->copy, g_free);
     entered = stack;
     stack->tenant = frames;
     stack->run = run;
@@ -146,7 +142,6 @@ gboolean sg_shared_stack_enter(SgSharedStack *stack, SgFrames *frames, void (*ru
         return TRUE;
     IF_ASAN(ASAN_UNPOISON_MEMORY_REGION(stack->top - STACK_BYTES, STACK_BYTES));
     IF_TSAN(__tsan_destroy_fiber(frames->tsan));
-    g_free(frames->copy);
     *frames = (SgFrames){ 0 };
     return FALSE;
 }

@@ -10,8 +10,8 @@ typedef struct SgSharedStack SgSharedStack;
 /* Of one function. Starts as zeros. */
 typedef struct {
     void *registers; /* on the stack; NULL until it has waited */
-    char *copy;
-    guint32 bytes, room;
+    char *copy;      /* NULL while the frames are on the stack */
+    guint32 bytes;
     void *tsan;
 } SgFrames;
 
