@@ -18,6 +18,7 @@ pytestmark = pytest.mark.long
 
 CONFIG = "/etc/saltgate/saltgate.conf"
 SERVICE = "saltgate.service"
+RELEASE_0_1_0 = "d383a2c"
 PTRACE_SEIZE, PTRACE_INTERRUPT, WAIT_ALL = 0x4206, 0x4207, 0x40000000
 
 
@@ -139,6 +140,51 @@ def test_the_package_runs_the_main_job_and_keeps_the_spool(installed, site, prox
         assert counts()["recovered"] >= 3
         wire.restore()
         wait_until(lambda: counts()["stored"] >= counts()["recovered"], "the backlog in HBase")
+
+
+def test_an_upgrade_of_a_running_0_1_0_delivers_its_backlog(debian, package, site, proxy):
+    root, wire = debian, proxy(site.hbase.port)
+    subprocess.run(["git", "clone", ROOT, root.path / "src"], check=True)
+    subprocess.run(["git", "-C", root.path / "src", "checkout", RELEASE_0_1_0], check=True)
+    shutil.copy(package, root.path / "new.deb")
+    root.run(f"""
+        apt-get -qq -y --no-install-recommends build-dep /src/tools
+        DEB_BUILD_OPTIONS=nocheck make -C /src deb
+        {APT_INSTALL} /src/build/saltgate_0.1.0*.deb
+    """)
+    site.text = site.text.replace(site.hbase.address, wire.address)
+
+    def publish(numbers):
+        for number in numbers:
+            site.publisher.publish("plug", {"power": number})
+
+    def times(device):
+        lines = root.run(f"saltgate query {device} --from -1h --format jsonl").splitlines()
+        return [json.loads(line)["ms"] for line in lines]
+
+    def powers():
+        return sorted(int(row["power"]) for row in site.hbase.rows(site.table, "plug").values())
+
+    with root.booted():
+        site.do_the_main_job(root)
+        wire.cut()
+        publish(range(100, 300))
+        wait_until(
+            lambda: json.loads(root.run("saltgate status --json"))["readings"]["queued"] >= 210,
+            "a backlog of messages and polls",
+        )
+        upgraded_ms = time.time() * 1000
+        root.run(f"{APT_INSTALL} -o Dpkg::Options::=--force-confold /new.deb")
+        assert "0.1.0" not in root.run("saltgate --version")
+        assert root.unit(SERVICE, "ActiveState") == "active"
+        publish(range(300, 500))
+        wire.restore()
+        wait_until(lambda: sum(power >= 100 for power in powers()) >= 400, "every message")
+        assert [power for power in powers() if power >= 100] == list(range(100, 500))
+        root.run("saltgate flush")
+        polls = [ms for ms in times("room") if ms < upgraded_ms]
+        assert polls == list(range(polls[0], polls[-1] + 1, 1000))
+        assert upgraded_ms - polls[-1] < 2000
 
 
 def test_the_web_service_shows_the_gateway_and_its_history(installed, web_package, site):
