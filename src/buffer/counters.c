@@ -111,13 +111,11 @@ static void count_queued(SgCounts *counts)
 void sg_counters_read(const SgCounters *counters, const SgDisk *disk, SgBufferStatus *status)
 {
     SgSpool *spool = disk->spool;
-    gint64 oldest_ms = sg_chain_oldest_ms(&spool->chains[SG_QUEUE_READINGS]);
-    gint64 held_ms = sg_chain_oldest_ms(&spool->chains[SG_QUEUE_HELD]);
 
     *status = counters->status;
     count_queued(&status->readings);
     count_queued(&status->states);
-    status->waited_ms = spool->boot_ms - MIN(spool->boot_ms, MIN(oldest_ms, held_ms));
+    status->waited_ms = sg_spool_waited_ms(spool);
     status->spool_bytes = spool->loaded ? sg_spool_disk_bytes(spool) : 0;
     g_strlcpy(status->disk_problem, disk->problem, sizeof status->disk_problem);
     if (!*disk->problem && sg_disk_hangs(disk))

@@ -26,6 +26,7 @@ static void save(GString *body, void *data)
     sg_body_append_number(body, queue->now.boot_id);
     sg_message_keys_save(queue->message_keys, body, queue->now.boot_ms, !queue->stopping);
     sg_dating_save_sent(queue->dating, body, readings, queue->stopping || idle);
+    sg_body_append_signed(body, queue->spool.wall_ms - sg_spool_waited_ms(&queue->spool));
 }
 
 /* Only a run that has reached HBase has claims there, so the others must not push it out. They are
@@ -55,6 +56,11 @@ static void restore(SgQueue *queue, const SgCheckpoint *checkpoint)
     sg_message_keys_restore(same_boot ? queue->message_keys : NULL, &body);
     sg_dating_restore_sent(queue->dating, &body,
                            SG_CHAIN_START - checkpoint->queues[SG_QUEUE_READINGS].end);
+    /* Without this time, a row is taken to be as old as its file. */
+    gint64 queued_ms = sg_body_take_time(&body);
+
+    if (!body.bad && sg_clock_is_plausible(queued_ms))
+        queue->spool.queued_since_ms = MIN(queued_ms - offset_ms, queue->now.boot_ms);
     if (used_ms > 0)
         sg_message_keys_assume_used(queue->message_keys,
                                     MIN(used_ms - offset_ms, queue->now.boot_ms) + 1);

@@ -30,6 +30,7 @@ void sg_spool_init(SgSpool *spool, const SgGatewayConfig *config, SgSpoolSave sa
         .sync_after_ms = config->sync_interval_ms - MIN(config->sync_interval_ms / 10, 50),
         .save = save,
         .data = data,
+        .queued_since_ms = G_MININT64,
         .overflow_from = G_MAXUINT64,
         .obsolete = g_ptr_array_new_with_free_func((GDestroyNotify)sg_segment_unref),
         .checkpoint = g_string_new(NULL),
@@ -63,6 +64,14 @@ void sg_spool_adopt(SgSpool *spool, const SgSpoolContents *contents)
     spool->checkpoint_serial = checkpoint->serial;
     spool->has_tail = contents->tail != NULL;
     sg_spool_want_checkpoint(spool, TRUE);
+}
+
+gint64 sg_spool_waited_ms(SgSpool *spool)
+{
+    gint64 oldest_ms = sg_chain_oldest_ms(&spool->chains[SG_QUEUE_READINGS]);
+    gint64 held_ms = sg_chain_oldest_ms(&spool->chains[SG_QUEUE_HELD]);
+
+    return spool->boot_ms - CLAMP(MIN(oldest_ms, held_ms), spool->queued_since_ms, spool->boot_ms);
 }
 
 static void sync_within(SgSpool *spool, gint64 wait_ms)

@@ -24,6 +24,7 @@ typedef struct {
     SgSpoolSave save;
     void *data;
     gint64 wall_ms, boot_ms; /* the owner keeps them current */
+    gint64 queued_since_ms;  /* no reading waits from before this boot time; the owner may set it */
 
     SgChain chains[SG_QUEUES];
     SgCursors cursors[SG_QUEUES];
@@ -67,6 +68,9 @@ void sg_spool_trim(SgSpool *spool);
 void sg_spool_want_checkpoint(SgSpool *spool, gboolean synced);
 
 gint64 sg_spool_disk_bytes(const SgSpool *spool);
+
+/* For how long the oldest unsettled reading has waited, or 0. */
+gint64 sg_spool_waited_ms(SgSpool *spool);
 
 /* When a row that is not settled reaches sync_interval, or something else wants a sync. */
 gint64 sg_spool_sync_due_ms(SgSpool *spool);

@@ -266,6 +266,23 @@ START_TEST(a_mark_is_reached_when_all_before_it_is_settled)
 }
 END_TEST
 
+START_TEST(a_backlog_keeps_its_age_over_a_restart)
+{
+    g_autoptr(Rig) rig = started_rig();
+
+    rig->hbase_up = TRUE;
+    rig_poll(rig, 1, 600);
+    rig->hbase_up = FALSE;
+    rig_poll(rig, 1, 30);
+    (_i == 0 ? rig_stop : rig_kill)(rig);
+    if (_i == 2)
+        rig_reboot(rig, SG_SECOND_MS);
+    rig_start(rig);
+    ck_assert_int_ge(rig_status(rig).waited_ms, 29 * SG_SECOND_MS);
+    ck_assert_int_le(rig_status(rig).waited_ms, 40 * SG_SECOND_MS);
+}
+END_TEST
+
 START_TEST(a_restart_goes_on_from_the_cursor_without_reading_the_backlog)
 {
     g_autoptr(Rig) rig = started_rig();
@@ -540,6 +557,7 @@ Suite *test_suite(void)
     tcase_add_test(flow, a_power_cut_does_not_bring_back_the_backlog_under_a_repeat);
     tcase_add_test(flow, state_rows_wait_apart_from_readings);
     tcase_add_test(flow, a_mark_is_reached_when_all_before_it_is_settled);
+    tcase_add_loop_test(flow, a_backlog_keeps_its_age_over_a_restart, 0, 3);
     tcase_add_test(flow, a_restart_goes_on_from_the_cursor_without_reading_the_backlog);
     tcase_add_test(flow, the_progress_of_a_backlog_is_synced_within_sync_interval);
     tcase_add_loop_test(flow, rejected_rows_are_counted_and_those_set_aside_stay_on_disk, 0, 2);
