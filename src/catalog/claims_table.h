@@ -12,6 +12,10 @@
 /* A claim that is not renewed for this long has lapsed. */
 #define SG_CLAIM_LEASE_MS SG_MINUTE_MS
 
+/* Starts the reason for which a row is set aside if its device id is another gateway's. Spools
+ * keep this text, and `spool send` goes by it. */
+#define SG_CLASH_REASON "set device_prefix on one of two gateways: "
+
 /* Succeeds if the table is there already. */
 gboolean sg_claims_table_create(SgClient *client, GError **error);
 

@@ -2,6 +2,7 @@
 
 #include "buffer/stopped_spool.h"
 #include "catalog/catalog.h"
+#include "catalog/claims_table.h"
 #include "core/clock.h"
 #include "core/error.h"
 #include "core/text.h"
@@ -37,7 +38,8 @@ typedef struct {
     SgPhoenixRow *states;
     GStringChunk *state_texts;
     guint n_states;
-    guint64 conflicts_shown, sent_states, skipped_states, unshifted_states, undated, misdated;
+    guint64 conflicts_shown, sent_states, skipped_states, unshifted_states, undated, misdated,
+        clashing;
 } Run;
 
 static const char *cell_name(Run *run, const SgReading *reading, const SgCell *cell)
@@ -166,6 +168,11 @@ static gboolean send_row(SgQueueId queue, const SgSpoolRecord *record, const cha
     if (++run->number % ROWS_PER_PROGRESS == 0)
         sg_report_progress(send->reporter, "sending", run->number,
                            (double)run->number / (double)run->total);
+    /* Even where no value differs, such a row would add its columns to another site's device. */
+    if (reason && g_str_has_prefix(reason, SG_CLASH_REASON) && !send->overwrite) {
+        run->clashing++;
+        return TRUE;
+    }
     if (sg_record_is_undated(record) && !send->shifts) {
         run->undated++;
         return TRUE;
@@ -228,6 +235,11 @@ static gboolean require_all_stored(const Run *run, guint64 damaged, GError **err
 
     append_count(causes, "\n", counts->conflicts,
                  "have other values than the table. To replace the table's, add --overwrite.");
+    append_count(causes, "\n", run->clashing,
+                 "have a device id that another gateway wrote for the same time. If that is "
+                 "another device, save them with \"saltgate spool export --only set-aside --format "
+                 "csv\", change the id, and store the file with \"saltgate load\". If it is the "
+                 "same device, and these values are the right ones, add --overwrite.");
     append_count(causes, "\n", run->undated,
                  "may have a wrong time, as the gateway's clock was never confirmed. See their "
                  "times with \"saltgate spool export\". Then add --shift 0s if they are right, or "

@@ -67,8 +67,8 @@ static void explain_refusal(SgClaims *claims, const char *device, const SgRival 
                             GString *reason, gint64 now_ms)
 {
     g_string_printf(reason,
-                    "set device_prefix on one of two gateways: another one, named \"%s\", has "
-                    "written device \"%s\" to table \"%s\" for the same time",
+                    SG_CLASH_REASON "another one, named \"%s\", has "
+                                    "written device \"%s\" to table \"%s\" for the same time",
                     rival->record->run.gateway, device, claims->config->table);
     if (rival->state == SG_RIVAL_ALIVE) {
         g_string_assign(claims->refusal, reason->str);

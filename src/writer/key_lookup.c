@@ -1,5 +1,6 @@
 #include "writer/key_lookup.h"
 
+#include "catalog/claims_table.h"
 #include "core/backoff.h"
 #include "core/clock.h"
 #include "hbase/diagnose.h"
@@ -203,8 +204,8 @@ static void explain(GString *reason, SgKeyDoubt doubt, const char *device)
 {
     if (doubt == SG_KEY_SAFE)
         g_string_printf(reason,
-                        "set device_prefix on one of two gateways: another one, or this one before "
-                        "its last boot, has stored other values of device \"%s\" for the same time",
+                        SG_CLASH_REASON "another one, or this one before its last boot, has stored "
+                                        "other values of device \"%s\" for the same time",
                         device);
     else
         g_string_printf(reason,

@@ -66,6 +66,29 @@ def test_the_second_gateway_is_set_aside_until_it_has_a_prefix(hbase, feed, shar
     assert values(hbase, shared_table, f"b-{device}") == ["second"]
 
 
+def test_rows_that_clash_are_sent_only_under_another_id(
+    hbase, feed, shared_table, device, tmp_path
+):
+    first, second = feed(table=shared_table), feed(table=shared_table)
+    ms = first.send("first", device)
+    first.wait_for(stored=1)
+    first.send("first", device, ms + 2)
+    first.wait_for(stored=2)
+    second.send("second", device, ms + 1)
+    second.wait_for(rejected=1)
+    second.site.stop()
+    refusal = second.site.run("spool", "send", "--only", "set-aside", code=1).stderr
+    assert "another gateway wrote" in refusal
+    assert values(hbase, shared_table, device) == ["first", "first"]
+
+    rows = second.site.run("spool", "export", "--only", "set-aside", "--format", "csv").stdout
+    (tmp_path / "rows.csv").write_text(rows.replace(device, f"b-{device}"))
+    second.site.run("load", tmp_path / "rows.csv")
+    assert values(hbase, shared_table, f"b-{device}") == ["second"]
+    second.site.run("spool", "send", "--only", "set-aside", "--overwrite")
+    assert values(hbase, shared_table, device) == ["first", "second", "first"]
+
+
 def test_a_copy_of_a_running_gateway_overwrites_nothing_and_both_name_the_clash(
     hbase, feed, gateway, mosquitto, shared_table, device
 ):
