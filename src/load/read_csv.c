@@ -75,17 +75,24 @@ static gboolean is_one_of(const char *text, const char *const *words)
     return *words != NULL;
 }
 
+/* Such as #WERT! or #NOM?, or the ##### of a column that is too narrow. */
+static gboolean is_translated_error(const char *text)
+{
+    return *text == '#' && (g_str_has_suffix(text, "!") || g_str_has_suffix(text, "?") ||
+                            g_str_has_prefix(text, "###"));
+}
+
 /* What spreadsheets and other programs write where there is no value. A device may have sent some
  * of these words, so in query's own CSV they are text. */
 static gboolean means_no_value(const CsvFile *file, const SgHeaderColumn *column, const char *text)
 {
     static const char *const errors[] = { "NaN",   "#N/A",   "#DIV/0!", "#VALUE!", "#REF!",
                                           "#NUM!", "#NAME?", "#NULL!",  NULL };
-    static const char *const words[] = { "null", "N/A", "NA", "-", NULL };
+    static const char *const words[] = { "null", "N/A", "NA", "-", "#NV", "#N/D", "#N/B", NULL };
     const char *time = sg_csv_cell(file->csv, file->header->time, NULL);
 
     return is_one_of(text, errors) ||
-           (is_one_of(text, words) &&
+           ((is_one_of(text, words) || is_translated_error(text)) &&
             (column->had_number || !g_pattern_match_simple("*-*-*T*:*:*.*", time)));
 }
 

@@ -139,6 +139,7 @@ static const struct {
       ROW "a=1099999999|" ROW "a=1100000000|" },
     { "time,device,a,b,c,e\n" T ",d,007,192.168.100.200,'1.10,#N/A\n",
       ROW "a=007 b=192.168.100.200 c=text:1.10|" },
+    { "time;device;a;b;c;e;f\n" T ";d;#NV;#WERT!;#NOM?;########;#12\n", ROW "f=#12|" },
     { "{\"ts\":" T ",\"device\":\"d\",\"on\":true,\"t\":1.50,\"u\":null}\n\n", ROW "on=1 t=1.50|" },
     { "{\"time\":" T ",\"device\":\"d\",\"values\":{\"v\":\"1.10\"}}", ROW "v=text:1.10|" },
 
