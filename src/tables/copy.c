@@ -106,8 +106,10 @@ static gboolean copy_table(const SgTableCommand *command, const SgTableInfo *sou
     return TRUE;
 }
 
+/* @readings is the target of the readings. */
 static gboolean copy_states(const SgTableCommand *command, const SgTableSet *set, const char *name,
-                            const SgTableOptions *options, gboolean *whole, GError **error)
+                            const SgTableInfo *readings, const SgTableOptions *options,
+                            gboolean *whole, GError **error)
 {
     if (g_str_equal(name, set->states->name)) {
         gboolean trial = set->states->expires_ms != 0;
@@ -119,6 +121,11 @@ static gboolean copy_states(const SgTableCommand *command, const SgTableSet *set
     }
 
     g_autoptr(SgTableInfo) wanted = plan_target(command, set, set->states, name, options);
+
+    /* The short TTL of a trial must not pass to the states of a table that keeps its rows longer.
+     */
+    if (readings->ttl_ms != set->readings->ttl_ms && wanted->ttl_ms)
+        wanted->ttl_ms = readings->ttl_ms ? MAX(readings->ttl_ms, wanted->ttl_ms) : 0;
     g_autoptr(SgTableInfo) target = open_target(command, wanted, options, error);
 
     return target && copy_table(command, set->states, target, whole, error);
@@ -179,8 +186,8 @@ gboolean sg_tables_copy(const SgTableCommand *command, const char *name,
         !copy_table(command, set->readings, target, &whole, error))
         return FALSE;
     if (set->states &&
-        !copy_states(command, set, target->partner ? target->partner : wanted->partner, options,
-                     &whole, error))
+        !copy_states(command, set, target->partner ? target->partner : wanted->partner, target,
+                     options, &whole, error))
         return FALSE;
     note_summaries(command, set->readings, target);
     return whole || sg_fail(error, SG_ERROR_FAILED, "the copy is not complete; keep table \"%s\"",

@@ -244,6 +244,14 @@ def test_copy_converts_state_rows_and_survives_cut_wires(hbase, site, proxy):
     }
 
 
+def test_a_trials_ttl_does_not_pass_to_the_states_of_a_lasting_table(hbase, site):
+    trial = created(site(), "--ttl", "30d")
+    lasting = created(site(state_table=""))
+    report = trial.run("table", "copy", lasting.table).stdout
+    (state_table,) = [line for line in report.splitlines() if ": created" in line]
+    assert "30d" not in state_table
+
+
 def test_a_copy_that_leaves_rows_out_fails_and_says_why(hbase, site):
     plant, target = created(site(state_table="")), hbase.new_table()
     put_readings(hbase, plant.table, [T0, T0 + 9 * DAY], ["a"])
