@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "daemon/report.h"
+#include "daemon/sockets.h"
 #include "daemon/sources.h"
 #include "daemon/state_counter.h"
 
@@ -108,6 +109,8 @@ static gboolean apply(SgGateway *gateway, GError **error)
 
 SgGateway *sg_gateway_start(SgConfig *config, GError **error)
 {
+    if (!sg_socket_require_room(config->links->len, error))
+        return NULL;
     SgGateway *gateway = g_new0(SgGateway, 1);
 
     gateway->started = sg_config_ref(config);
@@ -182,7 +185,7 @@ char *sg_gateway_reload(SgGateway *gateway, GStrv *restart_keys, GError **error)
 {
     g_autoptr(SgConfig) loaded = sg_config_reload(gateway->started, error);
 
-    if (!loaded)
+    if (!loaded || !sg_socket_require_room(loaded->links->len, error))
         return NULL;
     SgConfig *before = sg_config_ref(gateway->config);
     char *summary = NULL;

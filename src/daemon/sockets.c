@@ -11,6 +11,8 @@
 #include "core/error.h"
 
 #define LISTENER (SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
+/* About twice what a gateway has open beside its links. */
+#define OWN_FILES 64
 
 void sg_socket_prepare_process(void)
 {
@@ -23,6 +25,17 @@ void sg_socket_prepare_process(void)
     signal(SIGPIPE, SIG_IGN);
     g_unsetenv("http_proxy");
     g_unsetenv("https_proxy");
+}
+
+gboolean sg_socket_require_room(guint n_links, GError **error)
+{
+    struct rlimit files;
+
+    return getrlimit(RLIMIT_NOFILE, &files) != 0 || n_links + OWN_FILES <= files.rlim_cur ||
+           sg_fail(error, SG_ERROR_FAILED,
+                   "this configuration needs %u open files, but the limit is %u; raise it with "
+                   "\"ulimit -n\", or with LimitNOFILE= in the unit, and start the gateway again",
+                   n_links + OWN_FILES, (guint)files.rlim_cur);
 }
 
 static int close_keeping_errno(int fd)

@@ -7,6 +7,9 @@
  * Paho would obey. Call it before any thread exists. */
 void sg_socket_prepare_process(void);
 
+/* Fails if so many links would leave no descriptors for the spool and for HBase. */
+gboolean sg_socket_require_room(guint n_links, GError **error);
+
 /* The rest return a socket, or -1. */
 
 /* Creates the directory, and replaces a socket that nobody answers on. Mode 0660. */

@@ -42,6 +42,23 @@ def test_a_bad_file_changes_nothing_and_a_good_one_costs_no_tick(hbase, gateway,
     assert {b - a for a, b in pairwise(ticks)} == {500}
 
 
+def test_links_that_would_take_every_open_file_are_refused(gateway, modbus):
+    plc, limit = modbus({1: Unit(holding=[1])}), ["prlimit", "--nofile=70"]
+    text = f"[modbus line]\nurl = {plc.url}\n" + device("d")
+    site = gateway(text).start(prefix=limit)
+    for n in range(10):
+        text += f"[modbus m{n}]\nurl = {modbus({}).url}\n"
+        text += f"[device d{n}]\nlink = m{n}\npoint.t = holding 0\n"
+    site.configure(text)
+    assert "needs 75 open files, but the limit is 70" in site.run("reload", code=None).stderr
+    site.wait_stored(2)
+    site.stop()
+    site.start(prefix=limit, wait=False)
+    assert site.process.wait(60) == 1
+    site.process = None
+    assert site.log().count("needs 75 open files") == 2
+
+
 def test_a_corrected_server_address_delivers_the_backlog(hbase, gateway, modbus, proxy):
     nowhere = proxy(hbase.port)
     nowhere.cut()
