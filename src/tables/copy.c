@@ -122,8 +122,7 @@ static gboolean copy_states(const SgTableCommand *command, const SgTableSet *set
 
     g_autoptr(SgTableInfo) wanted = plan_target(command, set, set->states, name, options);
 
-    /* The short TTL of a trial must not pass to the states of a table that keeps its rows longer.
-     */
+    /* A trial's short TTL must not pass to the states of a table that keeps its rows longer. */
     if (readings->ttl_ms != set->readings->ttl_ms && wanted->ttl_ms)
         wanted->ttl_ms = readings->ttl_ms ? MAX(readings->ttl_ms, wanted->ttl_ms) : 0;
     g_autoptr(SgTableInfo) target = open_target(command, wanted, options, error);
