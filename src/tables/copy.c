@@ -106,25 +106,34 @@ static gboolean copy_table(const SgTableCommand *command, const SgTableInfo *sou
     return TRUE;
 }
 
+/* A trial's short TTL must not hold for the states of a table that keeps its readings longer. */
+static gint64 outlast(gint64 states_ttl_ms, const SgTableInfo *source, const SgTableInfo *target)
+{
+    if (target->ttl_ms == source->ttl_ms || !states_ttl_ms)
+        return states_ttl_ms;
+    return target->ttl_ms ? MAX(target->ttl_ms, states_ttl_ms) : 0;
+}
+
 /* @readings is the target of the readings. */
 static gboolean copy_states(const SgTableCommand *command, const SgTableSet *set, const char *name,
                             const SgTableInfo *readings, const SgTableOptions *options,
                             gboolean *whole, GError **error)
 {
     if (g_str_equal(name, set->states->name)) {
-        gboolean trial = set->states->expires_ms != 0;
+        gint64 ttl_ms = outlast(set->states->ttl_ms, set->readings, readings);
+        gboolean trial = set->states->expires_ms != 0, longer = ttl_ms != set->states->ttl_ms;
 
-        sg_report_result(command->reporter, "%s: serves both tables, so it is not copied%s", name,
-                         trial ? ", and no longer expires" : "");
+        sg_report_result(command->reporter, "%s: serves both tables, so it is not copied%s%s", name,
+                         trial ? ", and no longer expires" : "",
+                         longer ? "; it now has the target's TTL" : "");
         set->states->expires_ms = 0;
-        return !trial || sg_table_update(command->client, set->states, error);
+        set->states->ttl_ms = ttl_ms;
+        return !(trial || longer) || sg_table_update(command->client, set->states, error);
     }
 
     g_autoptr(SgTableInfo) wanted = plan_target(command, set, set->states, name, options);
 
-    /* A trial's short TTL must not pass to the states of a table that keeps its rows longer. */
-    if (readings->ttl_ms != set->readings->ttl_ms && wanted->ttl_ms)
-        wanted->ttl_ms = readings->ttl_ms ? MAX(readings->ttl_ms, wanted->ttl_ms) : 0;
+    wanted->ttl_ms = outlast(wanted->ttl_ms, set->readings, readings);
     g_autoptr(SgTableInfo) target = open_target(command, wanted, options, error);
 
     return target && copy_table(command, set->states, target, whole, error);

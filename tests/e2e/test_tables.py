@@ -252,6 +252,14 @@ def test_a_trials_ttl_does_not_pass_to_the_states_of_a_lasting_table(hbase, site
     assert "30d" not in state_table
 
 
+def test_a_copied_trial_lifts_its_ttl_from_a_state_table_that_it_shares(hbase, site):
+    trial = created(site(), "--ttl", "30d")
+    lasting = created(site(state_table=trial.states))
+    assert family(hbase, trial.states).timeToLive == 30 * DAY // 1000
+    trial.run("table", "copy", lasting.table)
+    assert family(hbase, trial.states).timeToLive == family(hbase, lasting.table).timeToLive
+
+
 def test_a_copy_that_leaves_rows_out_fails_and_says_why(hbase, site):
     plant, target = created(site(state_table="")), hbase.new_table()
     put_readings(hbase, plant.table, [T0, T0 + 9 * DAY], ["a"])
