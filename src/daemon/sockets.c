@@ -32,7 +32,7 @@ gboolean sg_socket_require_room(guint n_links, GError **error)
     struct rlimit files;
 
     return getrlimit(RLIMIT_NOFILE, &files) != 0 || n_links + OWN_FILES <= files.rlim_cur ||
-           sg_fail(error, SG_ERROR_FAILED,
+           sg_fail(error, SG_ERROR_CONFIG,
                    "this configuration needs %u open files, but the limit is %u; raise it with "
                    "\"ulimit -n\", or with LimitNOFILE= in the unit, and start the gateway again",
                    n_links + OWN_FILES, (guint)files.rlim_cur);

@@ -50,11 +50,11 @@ def test_links_that_would_take_every_open_file_are_refused(gateway, modbus):
         text += f"[modbus m{n}]\nurl = {modbus({}).url}\n"
         text += f"[device d{n}]\nlink = m{n}\npoint.t = holding 0\n"
     site.configure(text)
-    assert "needs 75 open files, but the limit is 70" in site.run("reload", code=None).stderr
+    assert "needs 75 open files, but the limit is 70" in site.run("reload", code=78).stderr
     site.wait_stored(2)
     site.stop()
     site.start(prefix=limit, wait=False)
-    assert site.process.wait(60) == 1
+    assert site.process.wait(60) == 78
     site.process = None
     assert site.log().count("needs 75 open files") == 2
 
