@@ -8,6 +8,7 @@ typedef enum {
     SG_VERDICT_STORED,
     SG_VERDICT_EXPIRED,   /* past the table's TTL: counted as rejected */
     SG_VERDICT_SET_ASIDE, /* kept on disk, and counted as rejected */
+    SG_VERDICT_CLASH,     /* likewise, because its device id was another gateway's at that time */
     /* Stays queued, but steps out of the way of other rows. Such readings come back in batches of
      * their own: one a second, and at full speed while they are being stored. */
     SG_VERDICT_LATER,
@@ -25,6 +26,7 @@ typedef struct {
     SgReading *rows;              /* with their final times */
     SgVerdict *verdicts;          /* one a row, each SG_VERDICT_RETRY at first */
     const char *reason;           /* cause and cure for the rejected rows; borrowed until settled */
+    char *clash;                  /* likewise for SG_VERDICT_CLASH; settling frees it */
     const SgKeyDoubt *key_doubts; /* one a row; NULL if all are safe, as they usually are */
 } SgBatch;
 

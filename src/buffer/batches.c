@@ -73,6 +73,7 @@ static void batch_empty(Batch *batch)
         sg_schema_unref(batch->batch.rows[i].schema);
     batch->batch.n_rows = 0;
     batch->batch.reason = NULL;
+    g_clear_pointer(&batch->batch.clash, g_free);
     batch->batch.key_doubts = NULL;
     batch->out = FALSE;
 }
@@ -374,6 +375,7 @@ static void settle_row(SgBatches *batches, const Batch *batch, guint i)
     SgSpool *spool = batches->spool;
     const SgReading *row = &batch->batch.rows[i];
     const char *reason = batch->batch.reason ? batch->batch.reason : "HBase refused it";
+    SgSpoolRecord record = { *row, .repeat = batch->references[i].repeat };
 
     if (batch->queue == SG_QUEUE_STATES && batch->batch.verdicts[i] == SG_VERDICT_LATER)
         batches->states_due_ms = spool->boot_ms + LATER_MS;
@@ -385,7 +387,10 @@ static void settle_row(SgBatches *batches, const Batch *batch, guint i)
         sg_counters_reject(batches->counters, row, reason, spool->boot_ms);
         break;
     case SG_VERDICT_SET_ASIDE:
-        set_aside(batches, &(SgSpoolRecord){ *row, .repeat = batch->references[i].repeat }, reason);
+        set_aside(batches, &record, reason);
+        break;
+    case SG_VERDICT_CLASH:
+        set_aside(batches, &record, batch->batch.clash);
         break;
     case SG_VERDICT_LATER:
         hold(batches, row, &batch->references[i]);

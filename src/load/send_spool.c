@@ -39,7 +39,7 @@ typedef struct {
     GStringChunk *state_texts;
     guint n_states;
     guint64 conflicts_shown, sent_states, skipped_states, unshifted_states, undated, misdated,
-        clashing;
+        clashing, other_states;
 } Run;
 
 static const char *cell_name(Run *run, const SgReading *reading, const SgCell *cell)
@@ -95,18 +95,42 @@ static void report_conflict(gpointer data, const SgStoreConflict *conflict)
                           (int)MIN(conflict->given.bytes, SHOWN_VALUE_BYTES), conflict->given.data);
 }
 
-/* State rows need no comparing: the fullest version of each wins, whichever comes last. */
+/* The fullest version of a state row wins, whichever comes last. One that is as full and has other
+ * counts is another gateway's. */
+static gboolean is_other_state(const SgRow *row, const SgRow *stored)
+{
+    for (const SgRowCell *cell = row->cells; cell < row->cells + row->n_cells; cell++) {
+        const SgRowCell *other = sg_cells_find(stored->cells, stored->n_cells, cell->qualifier);
+
+        if (other && other->timestamp_ms == cell->timestamp_ms &&
+            sg_slice_compare(other->value, cell->value) != 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static gboolean put_states(Run *run, GError **error)
 {
+    SgSlice keys[STATE_BATCH_ROWS];
     SgRow rows[STATE_BATCH_ROWS];
-    guint n = run->n_states;
+    guint n_keys = run->n_states, n = 0;
 
-    for (guint i = 0; i < n; i++)
-        rows[i] = run->states[i].row;
+    if (n_keys == 0)
+        return TRUE;
     run->n_states = 0;
+    for (guint i = 0; i < n_keys; i++)
+        keys[i] = run->states[i].row.key;
+    g_autoptr(SgPage) stored = sg_retry_get(run->client, run->state_table, keys, n_keys, error);
+
+    if (!stored)
+        return FALSE;
+    for (guint i = 0; i < n_keys; i++)
+        if (run->send->overwrite || !is_other_state(&run->states[i].row, &stored->rows[i]))
+            rows[n++] = run->states[i].row;
     if (n > 0 && !sg_retry_put(run->client, run->state_table, rows, n, error))
         return FALSE;
     run->sent_states += n;
+    run->other_states += n_keys - n;
     g_string_chunk_clear(run->state_texts);
     return TRUE;
 }
@@ -169,7 +193,7 @@ static gboolean send_row(SgQueueId queue, const SgSpoolRecord *record, const cha
         sg_report_progress(send->reporter, "sending", run->number,
                            (double)run->number / (double)run->total);
     /* Even where no value differs, such a row would add its columns to another site's device. */
-    if (reason && g_str_has_prefix(reason, SG_CLASH_REASON) && !send->overwrite) {
+    if (reason && g_str_has_prefix(reason, SG_CLASH_REASON)) {
         run->clashing++;
         return TRUE;
     }
@@ -233,13 +257,12 @@ static gboolean require_all_stored(const Run *run, guint64 damaged, GError **err
     const SgStoreCounts *counts = sg_store_counts(run->store);
     g_autoptr(GString) causes = g_string_new(NULL);
 
-    append_count(causes, "\n", counts->conflicts,
+    append_count(causes, "\n", counts->conflicts + run->other_states,
                  "have other values than the table. To replace the table's, add --overwrite.");
     append_count(causes, "\n", run->clashing,
-                 "have a device id that another gateway wrote for the same time. If that is "
-                 "another device, save them with \"saltgate spool export --only set-aside --format "
-                 "csv\", change the id, and store the file with \"saltgate load\". If it is the "
-                 "same device, and these values are the right ones, add --overwrite.");
+                 "have a device id that another gateway wrote for the same time. Save the "
+                 "readings with \"saltgate spool export --only set-aside --format csv\", change "
+                 "the id if that is another device, and store the file with \"saltgate load\".");
     append_count(causes, "\n", run->undated,
                  "may have a wrong time, as the gateway's clock was never confirmed. See their "
                  "times with \"saltgate spool export\". Then add --shift 0s if they are right, or "

@@ -56,7 +56,8 @@ SgClaimEntry *sg_claim_set_entry(SgClaimSet *set, const char *id)
 
 static gboolean needs_read(const SgClaimEntry *entry)
 {
-    return entry->must_read || entry->claim.wanted_last_ms || entry->refused_row_ms;
+    return entry->must_read || entry->window_waits || entry->claim.wanted_last_ms ||
+           entry->refused_row_ms;
 }
 
 static gboolean needs_write(const SgClaimEntry *entry)
@@ -67,8 +68,8 @@ static gboolean needs_write(const SgClaimEntry *entry)
 /* A claim that has let no row pass yet is still waited for. */
 static gboolean is_idle_in_crowd(const SgClaimEntry *entry, gint64 now_ms)
 {
-    return entry->claim.newest_ms && !entry->claim.rivals && !needs_read(entry) &&
-           now_ms - entry->used_ms > SG_CROWD_IDLE_MS;
+    return (entry->claim.newest_ms || entry->window_judged) && !entry->claim.rivals &&
+           !needs_read(entry) && now_ms - entry->used_ms > SG_CROWD_IDLE_MS;
 }
 
 /* Also forgets the devices that are idle, once their claims are released. */
@@ -150,7 +151,8 @@ static gboolean exchange(Group *group, const GPtrArray *notices, GError **error)
             continue;
         sg_device_claim_update(&group->entries[i]->claim, &set->self,
                                g_steal_pointer(&group->requests[i].records), reply.hbase_ms);
-        group->entries[i]->must_read = FALSE;
+        group->entries[i]->must_read = group->entries[i]->window_waits = FALSE;
+        group->entries[i]->read_ms = reply.answered_ms;
     }
     return TRUE;
 }

@@ -1,5 +1,5 @@
 /* claim_round.h: the claims of all devices, and one round of bringing them up to date in HBase. It
- * is shared by the claims thread and the thread that sends readings. */
+ * is shared by the claims thread and the threads that send rows. */
 #pragma once
 
 #include "writer/device_claim.h"
@@ -12,7 +12,9 @@ typedef struct {
     SgDeviceClaim claim;
     gint64 checked_ms; /* when HBase last confirmed it; 0: never */
     gint64 used_ms;    /* when a row last asked for it */
+    gint64 read_ms;    /* when the other runs' records were last read; 0: never */
     gboolean must_read;
+    gboolean window_waits, window_judged; /* a state row needs a read; one has got its answer */
     gint64
         refused_row_ms; /* the earliest row that a rival has held up since the last round, or 0 */
     char id[];

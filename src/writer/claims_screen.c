@@ -1,4 +1,4 @@
-/* sg_claims_screen(): what the claims say about each row of a batch. */
+/* What the claims say about each row of a batch. */
 #include "hbase/key.h"
 #include "writer/claims_private.h"
 
@@ -63,17 +63,14 @@ static void explain_wait(SgClaims *claims, const char *device, const SgRival *ri
                         rival->record->run.gateway, device);
 }
 
-static void explain_refusal(SgClaims *claims, const char *device, const SgRival *rival,
-                            GString *reason, gint64 now_ms)
+static void refuse(const SgClaims *claims, SgBatch *batch, guint index, const SgRival *rival)
 {
-    g_string_printf(reason,
-                    SG_CLASH_REASON "another one, named \"%s\", has "
-                                    "written device \"%s\" to table \"%s\" for the same time",
-                    rival->record->run.gateway, device, claims->config->table);
-    if (rival->state == SG_RIVAL_ALIVE) {
-        g_string_assign(claims->refusal, reason->str);
-        claims->refusal_ms = now_ms;
-    }
+    batch->verdicts[index] = SG_VERDICT_CLASH;
+    if (!batch->clash)
+        batch->clash = g_strdup_printf(
+            SG_CLASH_REASON "another one, named \"%s\", has written device \"%s\" to table \"%s\" "
+                            "for the same time",
+            rival->record->run.gateway, batch->rows[index].schema->device, claims->config->table);
 }
 
 /* A row whose time fits no key is never sent, so it needs no claim. */
@@ -96,7 +93,7 @@ static void count_answers(SgClaims *claims, const SgBatch *batch, guint counts[S
                    : judge(claims, &batch->rows[i], now_ms, &rival)]++;
 }
 
-static void give_verdicts(SgClaims *claims, SgBatch *batch, GArray *doubtful, GString *reason)
+static void give_verdicts(SgClaims *claims, SgBatch *batch, GArray *doubtful)
 {
     gint64 now_ms = sg_clock_boot_ms();
 
@@ -109,9 +106,13 @@ static void give_verdicts(SgClaims *claims, SgBatch *batch, GArray *doubtful, GS
         if (answer == SG_CLAIM_SEND_IF_FREE) {
             g_array_append_val(doubtful, i);
         } else if (answer == SG_CLAIM_REFUSE) {
-            batch->verdicts[i] = SG_VERDICT_SET_ASIDE;
-            if (reason->len == 0)
-                explain_refusal(claims, device, rival, reason, now_ms);
+            gboolean is_first = !batch->clash;
+
+            refuse(claims, batch, i, rival);
+            if (is_first && rival->state == SG_RIVAL_ALIVE) {
+                g_string_assign(claims->refusal, batch->clash);
+                claims->refusal_ms = now_ms;
+            }
         } else if (answer != SG_CLAIM_SEND) {
             batch->verdicts[i] = SG_VERDICT_LATER;
             if (claims->problem_ms != now_ms)
@@ -121,11 +122,16 @@ static void give_verdicts(SgClaims *claims, SgBatch *batch, GArray *doubtful, GS
     }
 }
 
+/* A round takes a new connection and four calls. */
+static gint64 round_end_us(const SgClaims *claims)
+{
+    return g_get_monotonic_time() +
+           3 * sg_liveness_quick_ms(claims->liveness, SCREEN_WAIT_MS / 3) * 1000;
+}
+
 static void await_answers(SgClaims *claims, const SgBatch *batch, guint counts[SG_CLAIM_REFUSE + 1])
 {
-    /* A round takes a new connection and four calls. */
-    gint64 wait_ms = 3 * sg_liveness_quick_ms(claims->liveness, SCREEN_WAIT_MS / 3);
-    gint64 end_us = g_get_monotonic_time() + wait_ms * 1000;
+    gint64 end_us = round_end_us(claims);
 
     for (gboolean in_time = TRUE; in_time && counts[SG_CLAIM_ASK] > 0;) {
         if (!claims->fault)
@@ -136,7 +142,7 @@ static void await_answers(SgClaims *claims, const SgBatch *batch, guint counts[S
     }
 }
 
-gboolean sg_claims_screen(SgClaims *claims, SgBatch *batch, GArray *doubtful, GString *reason)
+gboolean sg_claims_screen(SgClaims *claims, SgBatch *batch, GArray *doubtful)
 {
     SG_CLAIMS_LOCK(claims);
     gint64 now_ms = sg_clock_boot_ms();
@@ -161,6 +167,61 @@ gboolean sg_claims_screen(SgClaims *claims, SgBatch *batch, GArray *doubtful, GS
         return FALSE;
     }
     if (!claims->unguarded)
-        give_verdicts(claims, batch, doubtful, reason);
+        give_verdicts(claims, batch, doubtful);
     return TRUE;
+}
+
+/* A state row claims nothing, so a device that gave no reading in its window is looked up. */
+static SgClaimAnswer judge_window(SgClaims *claims, const SgReading *row, const SgRival **rival)
+{
+    SgClaimEntry *entry = sg_claim_set_entry(&claims->set, row->schema->device);
+    gint64 last_ms = row->time_ms + claims->config->state_interval_ms - 1;
+    gint64 now_ms = sg_clock_boot_ms();
+    SgClaimAnswer answer = SG_CLAIM_SEND;
+
+    if (!sg_device_claim_has_rows(&entry->claim, row->time_ms, last_ms))
+        answer = entry->read_ms && now_ms - entry->read_ms < SG_CLAIM_TRUSTED_MS
+                     ? sg_device_claim_ask_rivals(&entry->claim, last_ms, rival)
+                     : SG_CLAIM_ASK;
+    if (answer == SG_CLAIM_ASK || (answer == SG_CLAIM_WAIT && now_ms - entry->read_ms > WATCH_MS)) {
+        entry->window_waits = TRUE;
+        if (!claims->fault)
+            sg_worker_wake(claims->worker);
+    }
+    entry->window_judged = answer != SG_CLAIM_ASK;
+    return answer;
+}
+
+/* FALSE if some row has no answer yet. */
+static gboolean give_window_verdicts(SgClaims *claims, SgBatch *batch)
+{
+    gboolean answered = TRUE;
+
+    for (guint i = 0; i < batch->n_rows; i++) {
+        const SgRival *rival = NULL;
+
+        if (batch->verdicts[i] != SG_VERDICT_LATER)
+            continue;
+        SgClaimAnswer answer =
+            claims->unguarded ? SG_CLAIM_SEND : judge_window(claims, &batch->rows[i], &rival);
+
+        if (answer == SG_CLAIM_SEND)
+            batch->verdicts[i] = SG_VERDICT_RETRY;
+        else if (answer == SG_CLAIM_REFUSE)
+            refuse(claims, batch, i, rival);
+        answered &= answer != SG_CLAIM_ASK;
+    }
+    return answered;
+}
+
+void sg_claims_screen_states(SgClaims *claims, SgBatch *batch)
+{
+    SG_CLAIMS_LOCK(claims);
+    gint64 end_us = round_end_us(claims);
+
+    for (guint i = 0; i < batch->n_rows; i++)
+        batch->verdicts[i] = SG_VERDICT_LATER;
+    while (!give_window_verdicts(claims, batch) &&
+           g_cond_wait_until(&claims->set.progress, &claims->set.lock, end_us))
+        continue;
 }

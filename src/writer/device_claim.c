@@ -179,8 +179,8 @@ static const SgRival *find_old_holder(const SgDeviceClaim *claim)
     return NULL;
 }
 
-static SgClaimAnswer judge_by_rivals(const SgDeviceClaim *claim, gint64 time_ms,
-                                     const SgRival **found)
+SgClaimAnswer sg_device_claim_ask_rivals(const SgDeviceClaim *claim, gint64 time_ms,
+                                         const SgRival **found)
 {
     *found = find_old_holder(claim);
     if (*found)
@@ -197,7 +197,15 @@ static SgClaimAnswer judge_by_rivals(const SgDeviceClaim *claim, gint64 time_ms,
             return SG_CLAIM_WAIT;
     }
     *found = NULL;
-    return SG_CLAIM_ASK;
+    return SG_CLAIM_SEND;
+}
+
+gboolean sg_device_claim_has_rows(const SgDeviceClaim *claim, gint64 first_ms, gint64 last_ms)
+{
+    for (guint i = 0; i < claim->own->len; i++)
+        if (SPAN(claim->own, i)->first_ms <= last_ms && SPAN(claim->own, i)->last_ms >= first_ms)
+            return TRUE;
+    return FALSE;
 }
 
 static void note_sent(SgDeviceClaim *claim, gint64 time_ms, gint64 interval_ms)
@@ -217,11 +225,13 @@ static void note_sent(SgDeviceClaim *claim, gint64 time_ms, gint64 interval_ms)
 SgClaimAnswer sg_device_claim_judge(SgDeviceClaim *claim, gint64 time_ms, gint64 interval_ms,
                                     const SgRival **rival)
 {
-    SgClaimAnswer answer = judge_by_rivals(claim, time_ms, rival);
-    SgClaimSpan *span = answer == SG_CLAIM_ASK ? sg_spans_find(claim->own, time_ms) : NULL;
+    SgClaimAnswer answer = sg_device_claim_ask_rivals(claim, time_ms, rival);
+    SgClaimSpan *span = sg_spans_find(claim->own, time_ms);
 
-    if (!span)
+    if (answer != SG_CLAIM_SEND)
         return answer;
+    if (!span)
+        return SG_CLAIM_ASK;
     span->last_ms = MAX(span->last_ms, time_ms);
     note_sent(claim, time_ms, interval_ms);
     if (time_ms <= claim->inherited_until_ms)

@@ -94,9 +94,9 @@ static void screen_marks(SgGuards *guards, SgBatch *batch)
     }
 }
 
-gboolean sg_guards_screen(SgGuards *guards, SgBatch *batch, GString *reason)
+gboolean sg_guards_screen(SgGuards *guards, SgBatch *batch)
 {
-    if (!sg_claims_screen(guards->claims, batch, g_array_set_size(guards->doubtful, 0), reason))
+    if (!sg_claims_screen(guards->claims, batch, g_array_set_size(guards->doubtful, 0)))
         return FALSE;
     screen_marks(guards, batch);
     return TRUE;

@@ -15,7 +15,7 @@ SgGuards *sg_guards_new(SgWorker *worker, SgClient *client, SgTarget *target,
 void sg_guards_free(SgGuards *guards);
 
 /* The first step, which does not use the client. The result is that of sg_claims_screen(). */
-gboolean sg_guards_screen(SgGuards *guards, SgBatch *batch, GString *reason);
+gboolean sg_guards_screen(SgGuards *guards, SgBatch *batch);
 
 /* Whether that batch needs the second step, which is seldom. */
 gboolean sg_guards_must_ask(const SgGuards *guards, const SgBatch *batch);

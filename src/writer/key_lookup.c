@@ -1,6 +1,5 @@
 #include "writer/key_lookup.h"
 
-#include "catalog/claims_table.h"
 #include "core/backoff.h"
 #include "core/clock.h"
 #include "hbase/diagnose.h"
@@ -204,8 +203,9 @@ static void explain(GString *reason, SgKeyDoubt doubt, const char *device)
 {
     if (doubt == SG_KEY_SAFE)
         g_string_printf(reason,
-                        SG_CLASH_REASON "another one, or this one before its last boot, has stored "
-                                        "other values of device \"%s\" for the same time",
+                        "another gateway, or this one before its last boot, has stored other "
+                        "values of device \"%s\" for the same time; if two gateways have that "
+                        "id, set device_prefix on one",
                         device);
     else
         g_string_printf(reason,

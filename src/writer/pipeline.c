@@ -46,7 +46,7 @@ SgPipeline *sg_pipeline_new(const SgSender *sender)
     pipeline->config = sg_client_config(sender->client);
     pipeline->buckets = sg_buckets_new(sender->worker, sender->client, sender->target,
                                        sender->liveness, SG_PROBE_PUT);
-    if (sender->claims)
+    if (!sender->states)
         pipeline->guards = sg_guards_new(sender->worker, sender->client, sender->target,
                                          sender->liveness, sender->claims);
     pipeline->batch_rows = pipeline->config->batch_rows;
@@ -260,13 +260,15 @@ static gboolean screen(SgPipeline *pipeline, SgBatch *batch, GString *reason, GE
     if (!check_table(pipeline, batch, error))
         return FALSE;
     if (pipeline->guards) {
-        if (!sg_guards_screen(pipeline->guards, batch, reason))
+        if (!sg_guards_screen(pipeline->guards, batch))
             return FALSE;
         if (sg_guards_must_ask(pipeline->guards, batch) &&
             !(receive_all(pipeline, error) &&
               sg_guards_ask(pipeline->guards, batch, reason, error)))
             return FALSE;
         sg_catalog_writer_announce(pipeline->sender.catalog, batch);
+    } else {
+        sg_claims_screen_states(pipeline->sender.claims, batch);
     }
     sg_buckets_screen(pipeline->buckets, batch);
     return TRUE;

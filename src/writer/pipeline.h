@@ -15,8 +15,9 @@ typedef struct {
     SgTarget *target;
     SgSendStatus *status;
     SgLiveness *liveness;
-    SgClaims *claims;         /* NULL for state rows */
-    SgCatalogWriter *catalog; /* likewise */
+    SgClaims *claims;
+    SgCatalogWriter *catalog; /* NULL for state rows */
+    gboolean states;
 } SgSender;
 
 typedef struct SgPipeline SgPipeline;

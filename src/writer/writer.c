@@ -16,7 +16,6 @@ typedef struct {
     SgWriter *writer;
     SgSender sender;
     SgPipeline *pipeline;
-    gboolean states;
     SgBackoff backoff;
 } Thread;
 
@@ -39,7 +38,7 @@ static gboolean prepare(Thread *thread, GError **error)
 {
     const SgSender *sender = &thread->sender;
 
-    if (!thread->states &&
+    if (!thread->sender.states &&
         !sg_liveness_check(sender->liveness, sender->client, sg_target_name(sender->target), error))
         return FALSE;
     gboolean usable = sg_target_check(sender->target, error);
@@ -50,7 +49,7 @@ static gboolean prepare(Thread *thread, GError **error)
     if (!usable)
         return FALSE;
     sg_send_status_connected(sender->status, sg_client_server(sender->client));
-    if (sender->claims)
+    if (!sender->states)
         sg_claims_resume(sender->claims);
     return TRUE;
 }
@@ -59,7 +58,7 @@ static SgBatch *take(Thread *thread, gint64 wait_ms)
 {
     const SgBatchLimits limits = { sg_pipeline_batch_rows(thread->pipeline), BATCH_CELLS_BYTES,
                                    thread->writer->config->hbase.flush_interval_ms,
-                                   thread->states };
+                                   thread->sender.states };
     gint64 deadline_ms = sg_clock_boot_ms() + wait_ms;
 
     sg_worker_expect(thread->sender.worker, deadline_ms);
@@ -71,8 +70,8 @@ static SgBatch *take(Thread *thread, gint64 wait_ms)
 static gboolean step(Thread *thread, gint64 wait_ms, gboolean *empty, GError **error)
 {
     guint under_way = sg_pipeline_count(thread->pipeline);
-    gboolean has_room =
-        under_way < (thread->states ? 1 : 2) && !sg_worker_is_cancelled(thread->sender.worker);
+    gboolean has_room = under_way < (thread->sender.states ? 1 : 2) &&
+                        !sg_worker_is_cancelled(thread->sender.worker);
     SgBatch *batch = has_room ? take(thread, under_way ? 0 : wait_ms) : NULL;
 
     *empty = !batch && under_way == 0;
@@ -93,7 +92,7 @@ static void send_batches(Thread *thread, GError **error)
         gint64 wait_ms = proven ? IDLE_MS : writer->config->hbase.flush_interval_ms + 100;
 
         stopping = sg_worker_is_stopping(sender->worker);
-        if (thread->states && sg_pipeline_count(thread->pipeline) == 0)
+        if (thread->sender.states && sg_pipeline_count(thread->pipeline) == 0)
             sg_client_disconnect(sender->client);
         if (stopping)
             sg_buffer_wake(sender->buffer);
@@ -106,7 +105,7 @@ static void send_batches(Thread *thread, GError **error)
         if (!proven && sg_send_status_is_sending(sender->status)) {
             proven = TRUE;
             sg_backoff_reset(&thread->backoff);
-            if (!thread->states && writer->states.pipeline)
+            if (!thread->sender.states && writer->states.pipeline)
                 sg_worker_wake(writer->states.sender.worker);
         }
     }
@@ -118,7 +117,7 @@ static void report_fault(Thread *thread, const GError *error)
     gboolean broken = g_error_matches(error, SG_HBASE_ERROR, SG_HBASE_ERROR_CONNECTION);
 
     /* A broken link is told once, for the readings, unless there are none to send. */
-    if (!(thread->states && broken && !readings_flow(thread->writer)))
+    if (!(thread->sender.states && broken && !readings_flow(thread->writer)))
         sg_send_status_failed(thread->sender.status, sg_client_server(client), error);
     sg_client_next_server(client);
 }
@@ -133,7 +132,7 @@ static void run(void *data)
         gint64 started_ms = sg_clock_boot_ms();
 
         last = sg_worker_is_stopping(worker);
-        if (!thread->states || readings_flow(thread->writer)) {
+        if (!thread->sender.states || readings_flow(thread->writer)) {
             if (prepare(thread, &error))
                 send_batches(thread, &error);
             if (!error || sg_worker_is_cancelled(worker))
@@ -162,8 +161,7 @@ static gboolean thread_init(Thread *thread, SgWriter *writer, const char *spool_
                     sg_target_new(client, states ? SG_STATE_TABLE : SG_READINGS_TABLE,
                                   &writer->liveness, spool_dir),
                     sg_send_status_new(states ? "state rows" : "readings"), &writer->liveness,
-                    states ? NULL : writer->claims, states ? NULL : writer->catalog },
-        .states = states,
+                    writer->claims, states ? NULL : writer->catalog, states },
         .backoff = { FIRST_PAUSE_MS, states ? STATES_PAUSE_MAX_MS : READINGS_PAUSE_MAX_MS },
     };
     thread->pipeline = sg_pipeline_new(&thread->sender);

@@ -85,8 +85,8 @@ def test_rows_that_clash_are_sent_only_under_another_id(
     (tmp_path / "rows.csv").write_text(rows.replace(device, f"b-{device}"))
     second.site.run("load", tmp_path / "rows.csv")
     assert values(hbase, shared_table, f"b-{device}") == ["second"]
-    second.site.run("spool", "send", "--only", "set-aside", "--overwrite")
-    assert values(hbase, shared_table, device) == ["first", "second", "first"]
+    second.site.run("spool", "send", "--only", "set-aside", "--overwrite", code=1)
+    assert values(hbase, shared_table, device) == ["first", "first"]
 
 
 def test_a_copy_of_a_running_gateway_overwrites_nothing_and_both_name_the_clash(

@@ -4,7 +4,8 @@ import json
 import signal
 import time
 
-from harness import Unit, free_port
+import pytest
+from harness import Unit, free_port, wait_until
 
 
 def test_each_state_is_counted_and_a_restart_adds_up(gateway, modbus):
@@ -58,3 +59,27 @@ def test_the_time_of_a_freeze_is_not_counted(gateway, modbus):
     counted = [json.loads(line)["ms"] for line in output.splitlines()]
     assert min(counted) < frozen < max(counted)
     assert [ms for ms in counted if frozen <= ms < frozen + 5000] == []
+
+
+@pytest.mark.parametrize("answers", [False, True], ids=["offline", "standby"])
+def test_another_sites_device_with_the_same_id_changes_no_state(gateway, modbus, answers):
+    plc = modbus({1: Unit(holding=[0, 2])})
+    text = "[modbus line]\nurl = {}\n[device boiler]\nlink = line\ninterval = 200ms\n"
+    text += "standby_when = mode == 2\npoint.mode = holding {}\n"
+    keys = {"state_table": None, "state_interval": "1s", "state_buckets": 2}
+    first = gateway(text.format(plc.url, 0), **keys).start()
+    first.wait_stored(5)
+    url = plc.url if answers else f"tcp://127.0.0.1:{free_port()}"
+    second = gateway(text.format(url, 1), table=first.table, **keys).start()
+    time.sleep(3)
+    wait_until(lambda: "set device_prefix on one of two" in second.log(), "the clash", timeout=90)
+    first.run("flush")
+    second.run("flush", code=None)
+    second.stop()
+    second.run("spool", "send", code=1)
+    first.stop()
+
+    output = first.run("states", "--from", "-1h", "--format", "jsonl").stdout
+    rows = [json.loads(line)["values"] for line in output.splitlines()]
+    assert sum(row["online"] for row in rows) >= 3
+    assert sum(row["offline"] + row["standby"] for row in rows) == 0

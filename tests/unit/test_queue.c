@@ -498,20 +498,21 @@ START_TEST(rejected_rows_are_counted_and_those_set_aside_stay_on_disk)
     g_autoptr(GString) aside = g_string_new(NULL);
     SgSpoolTotals totals;
 
-    rig_poll(rig, 4, 1);
+    rig_poll(rig, 5, 1);
     rig_pass(rig, _i ? SG_MINUTE_MS : 0);
     SgBatch *batch = rig_take(rig, TRUE);
 
-    for (guint i = 0; i < 4; i++)
+    for (guint i = 0; i < 5; i++)
         batch->verdicts[i] = i;
     batch->reason = "too large";
+    batch->clash = g_strdup("taken");
     rig_settle(rig, batch);
     rig_drain(rig);
     SgBufferStatus status = rig_status(rig);
 
     ck_assert_uint_eq(status.readings.stored, 2);
-    ck_assert_uint_eq(status.readings.rejected, 2);
-    ck_assert_str_eq(status.reject_cause, "too large");
+    ck_assert_uint_eq(status.readings.rejected, 3);
+    ck_assert_str_eq(status.reject_cause, "taken");
     rig_pass(rig, 2 * SG_MINUTE_MS);
     rig_kill(rig);
     fake_io_cut_power(rig->disk, NULL);
@@ -519,7 +520,7 @@ START_TEST(rejected_rows_are_counted_and_those_set_aside_stay_on_disk)
     ck_assert_uint_eq(rig_status(rig).readings.recovered, 0);
     rig_stop(rig);
     ck_assert(sg_stopped_spool_read(&rig->disk->io, list_aside, aside, &totals, NULL));
-    ck_assert_str_eq(aside->str, "device-003: too large;");
+    ck_assert_str_eq(aside->str, "device-003: too large;device-004: taken;");
 }
 END_TEST
 
