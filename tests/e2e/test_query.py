@@ -1,5 +1,6 @@
 """query, latest and states on rows that an independent client wrote."""
 
+import contextlib
 import csv
 import io
 import json
@@ -189,6 +190,15 @@ def test_a_closed_pipe_is_quiet_and_a_full_disk_is_not(busy):
         assert query.wait() == 1
 
 
+def rest_of(screen):
+    """All that is left of a terminal's output. Its end is an error, and one read may stop short."""
+    shown = b""
+    with contextlib.suppress(OSError):
+        while more := os.read(screen, 9999):
+            shown += more
+    return shown
+
+
 @pytest.mark.parametrize("busy", ["time-first"], indirect=True)
 def test_progress_shows_on_a_terminal_and_a_partial_result_fails(hbase, busy, proxy, gateway):
     wire = proxy(hbase.port, delay=0.1)
@@ -205,7 +215,7 @@ def test_progress_shows_on_a_terminal_and_a_partial_result_fails(hbase, busy, pr
         wire.cut()
         assert b"reading: " in shown
     assert query.returncode == 1
-    assert wire.address.encode() in os.read(screen, 9999)
+    assert wire.address.encode() in rest_of(screen)
     os.close(screen)
 
 
@@ -219,7 +229,7 @@ def test_latest_is_complete_however_slow_the_server(hbase, busy, proxy, gateway)
     )
     os.close(terminal)
     assert dict(parse(output)) == newest(busy.stored)
-    assert b"add --from -1h" in os.read(screen, 9999)
+    assert b"add --from -1h" in rest_of(screen)
     os.close(screen)
 
 
