@@ -303,10 +303,11 @@ def test_a_connection_that_died_in_an_outage_is_not_waited_out(
     fed.send(device=device)
     fed.wait_for(stored=1)
 
-    proxy.calls.clear()
-    proxy.rule = lambda _call: Saboteur.SILENCE
+    dropped = []
+    proxy.rule = lambda call: dropped.append(call.method) or Saboteur.SILENCE
     fed.send(device=device)
-    wait_until(lambda: len(proxy.calls) >= 2)
+    # The gateway knows of the outage once a second connection is silent too.
+    wait_until(lambda: "getThriftServerType" in dropped)
     proxy.rule = lambda _call: None
     fed.wait_for(stored=2)
 
