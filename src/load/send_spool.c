@@ -125,7 +125,7 @@ static gboolean put_states(Run *run, GError **error)
     if (!stored)
         return FALSE;
     for (guint i = 0; i < n_keys; i++)
-        if (run->send->overwrite || !is_other_state(&run->states[i].row, &stored->rows[i]))
+        if (!is_other_state(&run->states[i].row, &stored->rows[i]))
             rows[n++] = run->states[i].row;
     if (n > 0 && !sg_retry_put(run->client, run->state_table, rows, n, error))
         return FALSE;
@@ -257,12 +257,15 @@ static gboolean require_all_stored(const Run *run, guint64 damaged, GError **err
     const SgStoreCounts *counts = sg_store_counts(run->store);
     g_autoptr(GString) causes = g_string_new(NULL);
 
-    append_count(causes, "\n", counts->conflicts + run->other_states,
+    append_count(causes, "\n", counts->conflicts,
                  "have other values than the table. To replace the table's, add --overwrite.");
     append_count(causes, "\n", run->clashing,
                  "have a device id that another gateway wrote for the same time. Save the "
                  "readings with \"saltgate spool export --only set-aside --format csv\", change "
                  "the id if that is another device, and store the file with \"saltgate load\".");
+    append_count(
+        causes, "\n", run->other_states,
+        "are state rows of windows that another gateway has counted too. The table keeps its own.");
     append_count(causes, "\n", run->undated,
                  "may have a wrong time, as the gateway's clock was never confirmed. See their "
                  "times with \"saltgate spool export\". Then add --shift 0s if they are right, or "

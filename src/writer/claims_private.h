@@ -25,7 +25,8 @@ struct SgClaims {
     gint64 decided_ms; /* when a row last got an answer */
     GString *problem;  /* why rows wait */
     gint64 problem_ms;
-    GString *refusal; /* why rows were set aside, if that gateway is alive */
+    gint64 states_wait_ms; /* when state rows last got no answer, or 0 if they have since */
+    GString *refusal;      /* why rows were set aside, if that gateway is alive */
     gint64 refusal_ms;
 };
 

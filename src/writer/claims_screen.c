@@ -171,18 +171,35 @@ gboolean sg_claims_screen(SgClaims *claims, SgBatch *batch, GArray *doubtful)
     return TRUE;
 }
 
+static gboolean was_reached(const SgReading *state)
+{
+    SgCell cell;
+
+    for (gsize at = 0; sg_reading_next_cell(state, &at, &cell);)
+        if (cell.column != SG_STATE_PERMISSION && cell.column != SG_STATE_OFFLINE &&
+            (cell.bytes != 1 || *cell.text != '0'))
+            return TRUE;
+    return FALSE;
+}
+
 /* A state row claims nothing, so a device that gave no reading in its window is looked up. */
 static SgClaimAnswer judge_window(SgClaims *claims, const SgReading *row, const SgRival **rival)
 {
     SgClaimEntry *entry = sg_claim_set_entry(&claims->set, row->schema->device);
     gint64 last_ms = row->time_ms + claims->config->state_interval_ms - 1;
     gint64 now_ms = sg_clock_boot_ms();
-    SgClaimAnswer answer = SG_CLAIM_SEND;
+    gint64 over_for_ms = sg_clock_wall_ms() - last_ms;
+    /* A read says nothing of the time after it. A window that is still open makes do with a recent
+     * one. */
+    gboolean is_known =
+        entry->read_ms && now_ms - entry->read_ms <= (over_for_ms > 0 ? over_for_ms : WATCH_MS);
+    SgClaimAnswer answer = SG_CLAIM_ASK;
 
-    if (!sg_device_claim_has_rows(&entry->claim, row->time_ms, last_ms))
-        answer = entry->read_ms && now_ms - entry->read_ms < SG_CLAIM_TRUSTED_MS
-                     ? sg_device_claim_ask_rivals(&entry->claim, last_ms, rival)
-                     : SG_CLAIM_ASK;
+    if (sg_device_claim_has_rows(&entry->claim, row->time_ms, last_ms))
+        answer = SG_CLAIM_SEND;
+    else if (is_known)
+        answer = sg_device_claim_judge_window(&entry->claim, row->time_ms, last_ms,
+                                              was_reached(row), rival);
     if (answer == SG_CLAIM_ASK || (answer == SG_CLAIM_WAIT && now_ms - entry->read_ms > WATCH_MS)) {
         entry->window_waits = TRUE;
         if (!claims->fault)
@@ -221,7 +238,9 @@ void sg_claims_screen_states(SgClaims *claims, SgBatch *batch)
 
     for (guint i = 0; i < batch->n_rows; i++)
         batch->verdicts[i] = SG_VERDICT_LATER;
-    while (!give_window_verdicts(claims, batch) &&
-           g_cond_wait_until(&claims->set.progress, &claims->set.lock, end_us))
-        continue;
+    gboolean answered = give_window_verdicts(claims, batch);
+
+    while (!answered && g_cond_wait_until(&claims->set.progress, &claims->set.lock, end_us))
+        answered = give_window_verdicts(claims, batch);
+    claims->states_wait_ms = answered ? 0 : sg_clock_boot_ms();
 }

@@ -179,8 +179,9 @@ static const SgRival *find_old_holder(const SgDeviceClaim *claim)
     return NULL;
 }
 
-SgClaimAnswer sg_device_claim_ask_rivals(const SgDeviceClaim *claim, gint64 time_ms,
-                                         const SgRival **found)
+/* SG_CLAIM_SEND if no rival has a hold on @time_ms. */
+static SgClaimAnswer judge_by_rivals(const SgDeviceClaim *claim, gint64 time_ms,
+                                     const SgRival **found)
 {
     *found = find_old_holder(claim);
     if (*found)
@@ -200,12 +201,30 @@ SgClaimAnswer sg_device_claim_ask_rivals(const SgDeviceClaim *claim, gint64 time
     return SG_CLAIM_SEND;
 }
 
+/* The earliest time from @first_ms to @last_ms that lies among the rows of a span, or 0. */
+static gint64 find_rows(const GArray *spans, gint64 first_ms, gint64 last_ms)
+{
+    for (guint i = 0; i < spans->len; i++)
+        if (SPAN(spans, i)->first_ms <= last_ms && SPAN(spans, i)->last_ms >= first_ms)
+            return MAX(SPAN(spans, i)->first_ms, first_ms);
+    return 0;
+}
+
 gboolean sg_device_claim_has_rows(const SgDeviceClaim *claim, gint64 first_ms, gint64 last_ms)
 {
-    for (guint i = 0; i < claim->own->len; i++)
-        if (SPAN(claim->own, i)->first_ms <= last_ms && SPAN(claim->own, i)->last_ms >= first_ms)
-            return TRUE;
-    return FALSE;
+    return find_rows(claim->own, first_ms, last_ms) != 0;
+}
+
+SgClaimAnswer sg_device_claim_judge_window(const SgDeviceClaim *claim, gint64 first_ms,
+                                           gint64 last_ms, gboolean reached, const SgRival **rival)
+{
+    gint64 row_ms = 0;
+
+    /* Whoever has reached the device may just have taken it over, so only the end counts then. */
+    for (guint i = 0; !reached && !row_ms && i < count_rivals(claim->rivals); i++)
+        row_ms =
+            find_rows(g_array_index(claim->rivals, SgRival, i).record->spans, first_ms, last_ms);
+    return judge_by_rivals(claim, row_ms ? row_ms : last_ms, rival);
 }
 
 static void note_sent(SgDeviceClaim *claim, gint64 time_ms, gint64 interval_ms)
@@ -225,7 +244,7 @@ static void note_sent(SgDeviceClaim *claim, gint64 time_ms, gint64 interval_ms)
 SgClaimAnswer sg_device_claim_judge(SgDeviceClaim *claim, gint64 time_ms, gint64 interval_ms,
                                     const SgRival **rival)
 {
-    SgClaimAnswer answer = sg_device_claim_ask_rivals(claim, time_ms, rival);
+    SgClaimAnswer answer = judge_by_rivals(claim, time_ms, rival);
     SgClaimSpan *span = sg_spans_find(claim->own, time_ms);
 
     if (answer != SG_CLAIM_SEND)

@@ -68,12 +68,13 @@ typedef enum {
 SgClaimAnswer sg_device_claim_judge(SgDeviceClaim *claim, gint64 time_ms, gint64 interval_ms,
                                     const SgRival **rival);
 
-/* The part of that answer which rivals give: SG_CLAIM_SEND if none has a hold on @time_ms. */
-SgClaimAnswer sg_device_claim_ask_rivals(const SgDeviceClaim *claim, gint64 time_ms,
-                                         const SgRival **found);
-
 /* Whether this gateway has claimed rows between these times, which are inclusive. */
 gboolean sg_device_claim_has_rows(const SgDeviceClaim *claim, gint64 first_ms, gint64 last_ms);
+
+/* For the state row of a window in which it has not: SG_CLAIM_SEND, SG_CLAIM_WAIT or
+ * SG_CLAIM_REFUSE. @reached says that the row counts other seconds than offline ones. */
+SgClaimAnswer sg_device_claim_judge_window(const SgDeviceClaim *claim, gint64 first_ms,
+                                           gint64 last_ms, gboolean reached, const SgRival **rival);
 
 /* The next proposal is to hold @time_ms. */
 void sg_device_claim_want(SgDeviceClaim *claim, gint64 time_ms);

@@ -5,7 +5,7 @@ import signal
 import time
 
 import pytest
-from harness import Unit, free_port, wait_until
+from harness import Saboteur, Unit, free_port, wait_until
 
 
 def test_each_state_is_counted_and_a_restart_adds_up(gateway, modbus):
@@ -76,10 +76,29 @@ def test_another_sites_device_with_the_same_id_changes_no_state(gateway, modbus,
     first.run("flush")
     second.run("flush", code=None)
     second.stop()
-    second.run("spool", "send", code=1)
+    second.run("spool", "send", "--overwrite", code=1)
     first.stop()
 
     output = first.run("states", "--from", "-1h", "--format", "jsonl").stdout
     rows = [json.loads(line)["values"] for line in output.splitlines()]
     assert sum(row["online"] for row in rows) >= 3
     assert sum(row["offline"] + row["standby"] for row in rows) == 0
+
+
+def test_states_of_an_unreached_device_wait_for_the_claims_and_say_so(gateway, saboteur):
+    proxy = saboteur()
+    text = f"[modbus dead]\nurl = tcp://127.0.0.1:{free_port()}\n"
+    text += "[device d]\nlink = dead\npoint.t = holding 0\n"
+    keys = {"state_table": None, "state_interval": "1s", "state_buckets": 2, "timeout": "3s"}
+    site = gateway(text, servers=proxy.address, **keys).start()
+
+    def newest_ms():
+        output = site.run("states", "--from", "-1h", "--format", "jsonl", code=None).stdout
+        return max((json.loads(line)["ms"] for line in output.splitlines()), default=0)
+
+    wait_until(newest_ms, interval=0.5)
+    proxy.rule = lambda call: Saboteur.SILENCE if b"saltgate_claims" in call.data else None
+    wait_until(lambda: "state rows wait" in site.run("health", code=None).stdout, interval=0.5)
+    proxy.rule, back_ms = lambda _call: None, time.time() * 1000
+    wait_until(lambda: newest_ms() > back_ms, interval=0.5)
+    assert "rejected:" not in site.log()

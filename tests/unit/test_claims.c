@@ -116,6 +116,30 @@ START_TEST(only_the_time_of_another_run_is_refused)
 }
 END_TEST
 
+START_TEST(an_offline_window_yields_to_any_row_and_another_only_to_its_end)
+{
+    const SgDeviceClaim *claim = &runs[1].claim;
+    const SgRival *rival;
+
+    ask(&runs[0], T0, T0);
+    judge(&runs[0], T0 + 57000);
+    sg_device_claim_release(&runs[0].claim);
+    do_round(&runs[0], T0 + 58000);
+    read_table(&runs[1], T0 + 61000);
+
+    ck_assert(sg_device_claim_has_rows(&runs[0].claim, T0 + 57000, T0 + 59999));
+    ck_assert(!sg_device_claim_has_rows(&runs[0].claim, T0 + 57001, T0 + 59999));
+    ck_assert_int_eq(sg_device_claim_judge_window(claim, T0, T0 + 59999, FALSE, &rival),
+                     SG_CLAIM_REFUSE);
+    ck_assert_int_eq(sg_device_claim_judge_window(claim, T0, T0 + 59999, TRUE, &rival),
+                     SG_CLAIM_SEND);
+    ck_assert_int_eq(sg_device_claim_judge_window(claim, T0, T0 + 29999, TRUE, &rival),
+                     SG_CLAIM_REFUSE);
+    ck_assert_int_eq(sg_device_claim_judge_window(claim, T0 + 60000, T0 + 119999, FALSE, &rival),
+                     SG_CLAIM_SEND);
+}
+END_TEST
+
 START_TEST(a_run_of_our_spool_is_ours_unless_it_is_renewed)
 {
     ask(&runs[0], T0, T0);
@@ -232,6 +256,7 @@ Suite *test_suite(void)
 
     tcase_add_checked_fixture(tcase, setup, teardown);
     tcase_add_test(tcase, only_the_time_of_another_run_is_refused);
+    tcase_add_test(tcase, an_offline_window_yields_to_any_row_and_another_only_to_its_end);
     tcase_add_test(tcase, a_run_of_our_spool_is_ours_unless_it_is_renewed);
     tcase_add_test(tcase, a_copied_spool_overwrites_nothing_of_its_stopped_original);
     tcase_add_test(tcase, a_crashed_run_on_the_same_folder_needs_no_wait);
