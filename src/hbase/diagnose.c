@@ -235,3 +235,15 @@ gboolean sg_client_diagnose(SgClient *client, const char *table, GError **error)
     sg_client_set_timeout(client, timeout_ms);
     return explained;
 }
+
+gboolean sg_diagnose_lost_region(SgClient *client, const GError *cause, gint64 ping_ms)
+{
+    if (!g_error_matches(cause, SG_HBASE_ERROR, SG_HBASE_ERROR_CONNECTION))
+        return g_error_matches(cause, SG_HBASE_ERROR, SG_HBASE_ERROR_UNAVAILABLE);
+    gint64 timeout_ms =
+        sg_client_set_timeout(client, MIN(ping_ms, sg_client_config(client)->timeout_ms));
+    gboolean alive = sg_client_ping(client, NULL);
+
+    sg_client_set_timeout(client, timeout_ms);
+    return alive;
+}

@@ -12,3 +12,7 @@ gboolean sg_diagnose_enabled(SgClient *client, const char *table, GError **error
 /* Whether the server's own words in @error give a cause that is no row's fault; the message then
  * gets the table's name. Asks nothing. */
 gboolean sg_diagnose_refusal(SgClient *client, const char *table, GError *error);
+
+/* Whether @cause says only that a region is away, as the Thrift server answers a ping within
+ * @ping_ms. */
+gboolean sg_diagnose_lost_region(SgClient *client, const GError *cause, gint64 ping_ms);

@@ -60,18 +60,6 @@ static gboolean compare(SgKeyLookup *lookup, const GPtrArray *rows, SgStored *st
     return answered;
 }
 
-/* Whether the Thrift server is alive, and only a region is away. */
-static gboolean is_lost_region(SgKeyLookup *lookup, const GError *cause)
-{
-    if (cause->code != SG_HBASE_ERROR_CONNECTION)
-        return cause->code == SG_HBASE_ERROR_UNAVAILABLE;
-    gint64 timeout_ms = sg_liveness_hurry(lookup->liveness, lookup->client, SG_SECOND_MS);
-    gboolean alive = sg_client_ping(lookup->client, NULL);
-
-    sg_client_set_timeout(lookup->client, timeout_ms);
-    return alive;
-}
-
 /* Copies of the rows to check. A verdict is SG_VERDICT_RETRY while that row is undecided, and
  * SG_VERDICT_STORED once it may be sent. */
 typedef struct {
@@ -162,7 +150,8 @@ static gboolean handle_fault(SgKeyLookup *lookup, Check *check, GError **cause)
     /* A user who may only write cannot look. */
     if ((*cause)->code == SG_HBASE_ERROR_DENIED) {
         give_rest(check, SG_VERDICT_STORED);
-    } else if (is_lost_region(lookup, *cause)) {
+    } else if (sg_diagnose_lost_region(lookup->client, *cause,
+                                       sg_liveness_quick_ms(lookup->liveness, SG_SECOND_MS))) {
         if (!sg_buckets_find_lost(lookup->buckets, &check->batch))
             lookup->retry_ms = sg_clock_boot_ms() + sg_backoff_next_ms(&lookup->backoff);
         give_rest(check, SG_VERDICT_LATER);
