@@ -36,8 +36,10 @@ int LLVMFuzzerTestOneInput(const guint8 *data, size_t bytes)
     site = site ?: start();
     if (bytes == 0)
         return 0;
+    /* On a clock that stands still, the runs would add up to a flood. */
+    site->now_ms += 10;
     site_deliver(site, topics[(data[0] & 3) + (data[0] & 8 && !(data[0] & 2) ? 4 : 0)],
                  (SgText){ (const char *)data + 1, bytes - 1 }, data[0] & 4);
-    g_assert(g_str_equal(site_send(site, "json", "{\"s\":\"x\"}"), "d s=x;"));
+    g_assert_cmpstr(site_send(site, "json", "{\"s\":\"x\"}"), ==, "d s=x;");
     return 0;
 }
