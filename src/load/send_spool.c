@@ -102,7 +102,7 @@ static gboolean is_other_state(const SgRow *row, const SgRow *stored)
     for (const SgRowCell *cell = row->cells; cell < row->cells + row->n_cells; cell++) {
         const SgRowCell *other = sg_cells_find(stored->cells, stored->n_cells, cell->qualifier);
 
-        if (other && other->timestamp_ms == cell->timestamp_ms &&
+        if (other && ABS(other->timestamp_ms - cell->timestamp_ms) < SG_SECOND_MS / 2 &&
             sg_slice_compare(other->value, cell->value) != 0)
             return TRUE;
     }
@@ -164,8 +164,12 @@ static gboolean add_state(Run *run, SgReading *reading, GError **error)
         run->misdated++;
         return TRUE;
     }
+    /* A running gateway may put its row between our get and our put. Being a millisecond older,
+     * ours then loses the tie. After a purge, an older row might stay hidden. */
+    gint64 purge_ms = sg_purges_shift_ms(&run->purges, reading->time_ms);
+
     for (guint i = 0; i < state->row.n_cells; i++)
-        state->cells[i].timestamp_ms += sg_purges_shift_ms(&run->purges, reading->time_ms);
+        state->cells[i].timestamp_ms += purge_ms ? purge_ms : -1;
     return ++run->n_states < STATE_BATCH_ROWS || put_states(run, error);
 }
 

@@ -97,3 +97,41 @@ def test_a_shift_moves_the_states_with_the_readings(hbase, gateway, modbus, prox
     lines = site.run("states", "--from", "-1d", "--format", "jsonl").stdout.splitlines()
     ages = [time.time() - json.loads(line)["ms"] / 1000 for line in lines]
     assert ages and all(3 * 3600 < age < 3.5 * 3600 for age in ages)
+
+
+def test_a_gateways_state_row_stands_even_if_it_arrives_during_the_send(
+    hbase, gateway, modbus, proxy, saboteur
+):
+    wire, office = proxy(hbase.port), saboteur()
+    wire.cut()
+    text = f"[modbus line]\nurl = {modbus({1: Unit(holding=[0, 2])}).url}\n"
+    text += "[device d]\nlink = line\ninterval = 200ms\nstandby_when = mode == 2\n"
+    keys = {"state_table": None, "state_interval": "1s", "state_buckets": 2}
+    trusting = {"clock_wait": "0s"}
+    site = gateway(text + "point.mode = holding 0", trusting, servers=wire.address, **keys).start()
+    wait_until(lambda: site.status()["readings"]["queued"] >= 8, "a whole window")
+    card = gateway(
+        text + "point.mode = holding 1", trusting, servers=wire.address, table=site.table, **keys
+    ).start()
+    wait_until(lambda: card.status()["readings"]["queued"] >= 15, "a backlog")
+    card.stop()
+    stopped_ms = time.time() * 1000
+    wait_until(lambda: time.time() * 1000 > stopped_ms + 2000)
+    reader = gateway(table=site.table, **keys)
+
+    def states():
+        output = reader.run("states", "--from", "-1h", "--format", "jsonl").stdout
+        return [json.loads(line) for line in output.splitlines()]
+
+    def let_the_gateway_go_first(call):
+        if call.puts_to(f"{site.table.upper()}_STATE"):
+            wire.restore()
+            wait_until(lambda: any(row["ms"] > stopped_ms for row in states()), interval=0.3)
+
+    office.rule = let_the_gateway_go_first
+    sender = gateway(servers=office.address, table=site.table, timeout="90s", **keys)
+    sent = sender.run("spool", "send", "--dir", card.spool_dir, "--only", "states")
+    assert "state rows" in sent.stdout
+    assert {row["values"]["standby"] for row in states()} == {0}
+    again = sender.run("spool", "send", "--dir", card.spool_dir, "--only", "states", code=1)
+    assert "another gateway has counted too" in again.stderr
