@@ -11,6 +11,7 @@
 #include "history/summarize.h"
 #include "output/output.h"
 #include "output/progress.h"
+#include "tables/calls.h"
 #include "tables/sample.h"
 
 #define FOLLOW_PAUSE_MS 20000
@@ -93,7 +94,7 @@ static gboolean run_once(Options *options, GError **error)
 {
     SgHistory *history = &options->history;
     g_autoptr(GString) refusals = g_string_new(NULL);
-    g_autoptr(SgTableInfo) table = sg_table_open(history->client, &history->config->hbase,
+    g_autoptr(SgTableInfo) table = sg_retry_open(history->client, &history->config->hbase,
                                                  SG_READINGS_TABLE, options->table_name, error);
 
     history->table = table;

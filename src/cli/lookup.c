@@ -3,8 +3,7 @@
 #include <stdlib.h>
 
 #include "core/clock.h"
-#include "hbase/diagnose.h"
-#include "history/cursor.h"
+#include "tables/calls.h"
 #include "tables/sample.h"
 
 void sg_lookup_clear(SgLookup *lookup)
@@ -104,7 +103,7 @@ static SgTableInfo *open_state_table(SgLookup *lookup, GError **error)
     SgClient *client = lookup->history.client;
     g_autoptr(SgTableInfo) readings =
         lookup->table_name
-            ? sg_table_open(client, hbase, SG_READINGS_TABLE, lookup->table_name, NULL)
+            ? sg_retry_open(client, hbase, SG_READINGS_TABLE, lookup->table_name, NULL)
             : NULL;
     const char *name = lookup->table_name ? lookup->table_name : hbase->state_table;
 
@@ -113,36 +112,11 @@ static SgTableInfo *open_state_table(SgLookup *lookup, GError **error)
         lookup->history.readings = sg_table_short_name(lookup->table_name);
     }
     if (name)
-        return sg_table_open(client, hbase, SG_STATE_TABLE, name, error);
+        return sg_retry_open(client, hbase, SG_STATE_TABLE, name, error);
     sg_fail(error, SG_ERROR_FAILED,
             "no states are kept, as [hbase] state_table is empty; set it, or name the state table "
             "with --table");
     return NULL;
-}
-
-/* Waits for a region as the scans do, but fails at once where no server answers. */
-static SgTableInfo *open_table(SgLookup *lookup, SgTableKind kind, GError **error)
-{
-    const SgHbaseConfig *hbase = &lookup->history.config->hbase;
-    SgClient *client = lookup->history.client;
-    SgRetry retry = { 0 };
-
-    for (;;) {
-        GError *cause = NULL;
-        SgTableInfo *table = kind == SG_STATE_TABLE
-                                 ? open_state_table(lookup, &cause)
-                                 : sg_table_open(client, hbase, kind, lookup->table_name, &cause);
-
-        if (table)
-            return table;
-        if (!sg_diagnose_lost_region(client, cause, SG_SECOND_MS)) {
-            g_propagate_error(error, cause);
-            return NULL;
-        }
-        if (!sg_retry(&retry, client, lookup->table_name ? lookup->table_name : hbase->table, cause,
-                      error))
-            return NULL;
-    }
 }
 
 /* Under a wrong layout, bucket count or TIME format, a scan would look in the wrong place. */
@@ -205,7 +179,10 @@ gboolean sg_lookup_open(SgLookup *lookup, SgCli *cli, SgTableKind kind, GError *
     lookup->progress = sg_progress_new("reading");
     sg_progress_set_hint(lookup->progress, lookup->hint);
     history->client = sg_client_new(&history->config->hbase, -1);
-    history->table = open_table(lookup, kind, error);
+    history->table = kind == SG_STATE_TABLE
+                         ? open_state_table(lookup, error)
+                         : sg_retry_open(history->client, &history->config->hbase, kind,
+                                         lookup->table_name, error);
     return history->table && check_table(history, error);
 }
 

@@ -154,18 +154,6 @@ SgTableInfo *sg_table_open(SgClient *client, const SgHbaseConfig *config, SgTabl
     return NULL;
 }
 
-gboolean sg_table_find(SgClient *client, const SgHbaseConfig *config, SgTableKind kind,
-                       const char *name, SgTableInfo **table, GError **error)
-{
-    g_autoptr(GError) cause = NULL;
-
-    *table = sg_table_open(client, config, kind, name, &cause);
-    if (*table || g_error_matches(cause, SG_TABLE_ERROR, SG_TABLE_ERROR_MISSING))
-        return TRUE;
-    g_propagate_error(error, g_steal_pointer(&cause));
-    return FALSE;
-}
-
 gboolean sg_table_check(const SgTableInfo *table, const SgHbaseConfig *config, GError **error)
 {
     g_autoptr(SgTableInfo) configured = sg_table_configured(config, table->kind, table->name);

@@ -24,10 +24,6 @@ SgTableInfo *sg_table_configured(const SgHbaseConfig *config, SgTableKind kind, 
 SgTableInfo *sg_table_open(SgClient *client, const SgHbaseConfig *config, SgTableKind kind,
                            const char *name, GError **error);
 
-/* The same, but a missing table sets *@table to NULL and is no error. */
-gboolean sg_table_find(SgClient *client, const SgHbaseConfig *config, SgTableKind kind,
-                       const char *name, SgTableInfo **table, GError **error);
-
 /* The same, from a descriptor that is at hand. */
 SgTableInfo *sg_table_from_descriptor(const SgHbaseConfig *config, SgTableKind kind,
                                       const SgDescriptor *descriptor, GError **error);

@@ -144,7 +144,7 @@ static gboolean open_state_table(Run *run, GError **error)
     run->states = g_new(SgPhoenixRow, STATE_BATCH_ROWS);
     run->state_table = config->create_tables
                            ? sg_table_ensure(run->client, config, wanted, &created, error)
-                           : sg_table_open(run->client, config, SG_STATE_TABLE, NULL, error);
+                           : sg_retry_open(run->client, config, SG_STATE_TABLE, NULL, error);
     return run->state_table && sg_catalog_purges(run->client, config->table, &run->purges, error);
 }
 

@@ -43,7 +43,7 @@ SgTableInfo *sg_store_open_table(const SgHbaseConfig *config, const char *name, 
     gboolean created;
     g_autoptr(SgTableInfo) table =
         create ? sg_table_ensure(client, config, wanted, &created, error)
-               : sg_table_open(client, config, SG_READINGS_TABLE, name, error);
+               : sg_retry_open(client, config, SG_READINGS_TABLE, name, error);
 
     if (!table || !(table->recorded ? sg_table_require_enabled(client, table, error)
                                     : sg_table_sample_require_fit(client, table, error)))

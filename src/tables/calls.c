@@ -1,5 +1,7 @@
 #include "tables/calls.h"
 
+#include "core/clock.h"
+#include "hbase/diagnose.h"
 #include "history/cursor.h"
 
 const SgRowCell *sg_cells_find(const SgRowCell *cells, guint n_cells, SgSlice name)
@@ -9,6 +11,36 @@ const SgRowCell *sg_cells_find(const SgRowCell *cells, guint n_cells, SgSlice na
             return &cells[n_cells];
     }
     return NULL;
+}
+
+SgTableInfo *sg_retry_open(SgClient *client, const SgHbaseConfig *config, SgTableKind kind,
+                           const char *name, GError **error)
+{
+    g_autoptr(SgTableInfo) configured = sg_table_configured(config, kind, name);
+
+    for (SgRetry retry = { 0 };;) {
+        GError *cause = NULL;
+        SgTableInfo *table = sg_table_open(client, config, kind, name, &cause);
+
+        if (!table && !sg_diagnose_lost_region(client, cause, SG_SECOND_MS)) {
+            g_propagate_error(error, cause);
+            return NULL;
+        }
+        if (table || !sg_retry(&retry, client, configured->name, cause, error))
+            return table;
+    }
+}
+
+gboolean sg_retry_find(SgClient *client, const SgHbaseConfig *config, SgTableKind kind,
+                       const char *name, SgTableInfo **table, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+
+    *table = sg_retry_open(client, config, kind, name, &cause);
+    if (*table || g_error_matches(cause, SG_TABLE_ERROR, SG_TABLE_ERROR_MISSING))
+        return TRUE;
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return FALSE;
 }
 
 SgPage *sg_retry_scan(SgClient *client, const char *table, const SgScan *scan, GError **error)

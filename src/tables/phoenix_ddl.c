@@ -2,6 +2,7 @@
  * query converts them, and a table of Phoenix's own can keep its result. */
 #include "catalog/catalog.h"
 #include "core/text.h"
+#include "tables/calls.h"
 #include "tables/commands.h"
 #include "tables/sample.h"
 
@@ -213,7 +214,7 @@ static SgTableInfo *find_or_plan(const SgTableCommand *command, SgTableKind kind
 {
     SgTableInfo *table = NULL;
 
-    if (!sg_table_find(command->client, &command->config->hbase, kind, name, &table, error))
+    if (!sg_retry_find(command->client, &command->config->hbase, kind, name, &table, error))
         return NULL;
     *exists = table != NULL;
     return table ? table : sg_table_configured(&command->config->hbase, kind, name);

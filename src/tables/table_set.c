@@ -2,6 +2,7 @@
 
 #include "catalog/catalog.h"
 #include "core/error.h"
+#include "tables/calls.h"
 #include "tables/side_tables.h"
 
 void sg_table_set_free(SgTableSet *set)
@@ -65,10 +66,10 @@ SgTableSet *sg_table_set_open(const SgTableCommand *command, const char *name, G
     const SgHbaseConfig *config = &command->config->hbase;
     g_autoptr(SgTableSet) set = g_new0(SgTableSet, 1);
 
-    set->readings = sg_table_open(command->client, config, SG_READINGS_TABLE, name, error);
+    set->readings = sg_retry_open(command->client, config, SG_READINGS_TABLE, name, error);
     if (!set->readings)
         return NULL;
-    if (set->readings->partner && !sg_table_find(command->client, config, SG_STATE_TABLE,
+    if (set->readings->partner && !sg_retry_find(command->client, config, SG_STATE_TABLE,
                                                  set->readings->partner, &set->states, error))
         return NULL;
     if (set->states && set->states->described && !find_sharer(command, set, error))
@@ -147,14 +148,14 @@ SgTableInfo *sg_table_ensure(SgClient *client, const SgHbaseConfig *config,
     g_autoptr(GError) cause = NULL;
     SgTableInfo *table = NULL;
 
-    if (!sg_table_find(client, config, wanted->kind, wanted->name, &table, error))
+    if (!sg_retry_find(client, config, wanted->kind, wanted->name, &table, error))
         return NULL;
     *created = !table;
     if (table)
         return table;
     if ((wanted->kind == SG_READINGS_TABLE ? create_with_side_tables
                                            : sg_table_create)(client, config, wanted, &cause))
-        return sg_table_open(client, config, wanted->kind, wanted->name, error);
+        return sg_retry_open(client, config, wanted->kind, wanted->name, error);
     if (g_error_matches(cause, SG_HBASE_ERROR, SG_HBASE_ERROR_DENIED))
         sg_fail(
             error, SG_ERROR_FAILED,

@@ -4,6 +4,7 @@ import csv
 import io
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import HBase, Saboteur, row_key, wait_until
@@ -190,3 +191,29 @@ def test_a_killed_server_a_split_and_a_move_lose_nothing(cluster, feed):
     total = sum(map(len, load.sent.values()))
     fed.wait_for(stored=total, queued=0, rejected=0, dropped=0)
     assert len(cluster.rows("lost")) == total
+
+
+def test_commands_wait_while_hbase_cannot_look_up_their_table(hbase, gateway, saboteur, tmp_path):
+    proxy = saboteur()
+    direct = gateway(state_table=None, state_buckets=2)
+    site = gateway(
+        servers=proxy.address, table=direct.table, state_table=None, state_buckets=2, timeout="2s"
+    )
+    direct.run("table", "create")
+    old, new = tmp_path / "old.csv", tmp_path / "new.csv"
+    old.write_text("time,device,level\n2026-06-01T00:00:00Z,tank,7\n")
+    new.write_text("time,device,level\n2026-06-01T00:00:00Z,silo,8\n")
+    direct.run("load", old)
+    back = time.monotonic() + 9
+
+    def rule(call):
+        lost = call.method != "getThriftServerType" and time.monotonic() < back
+        return Saboteur.SILENCE if lost else None
+
+    proxy.rule = rule
+    commands = [("latest", "tank"), ("table", "show"), ("load", new), ("summarize",)]
+    commands.append(("states", "--from", "-1h"))
+    with ThreadPoolExecutor(len(commands)) as pool:
+        latest, shown, *_ = pool.map(lambda command: site.run(*command).stdout, commands)
+    assert "tank" in latest and site.table in shown
+    assert len(hbase.rows(site.table)) == 2
