@@ -262,12 +262,12 @@ void sg_claims_status(SgClaims *claims, SgWriterStatus *status)
                    claims->fault);
     else if (!*status->problem && rows_wait)
         g_strlcpy(status->problem, claims->problem->str, sizeof status->problem);
-    else if (!*status->problem && claims->states_wait_ms &&
-             now_ms - claims->states_wait_ms < SG_CLAIM_LEASE_MS)
-        g_strlcpy(status->problem,
+    if (!*status->state_problem && claims->states_wait_ms &&
+        now_ms - claims->states_wait_ms < SG_CLAIM_LEASE_MS)
+        g_strlcpy(status->state_problem,
                   "state rows wait for an answer from table \"" SG_CLAIMS_TABLE
                   "\"; if this lasts, see the HBase master's log",
-                  sizeof status->problem);
+                  sizeof status->state_problem);
     /* A slow reply does not say when HBase read its clock. */
     status->clock_known =
         reply->hbase_ms != 0 && reply->answered_ms - reply->asked_ms < 2 * SG_SECOND_MS;

@@ -189,6 +189,8 @@ static SgClaimAnswer judge_window(SgClaims *claims, const SgReading *row, const 
     gint64 last_ms = row->time_ms + claims->config->state_interval_ms - 1;
     gint64 now_ms = sg_clock_boot_ms();
     gint64 over_for_ms = sg_clock_wall_ms() - last_ms;
+    /* No rival has claimed the end of a long window that is still open. */
+    gint64 judged_ms = MAX(last_ms + MIN(over_for_ms, 0), row->time_ms);
     /* A read says nothing of the time after it. A window that is still open makes do with a recent
      * one. */
     gboolean is_known =
@@ -198,7 +200,7 @@ static SgClaimAnswer judge_window(SgClaims *claims, const SgReading *row, const 
     if (sg_device_claim_has_rows(&entry->claim, row->time_ms, last_ms))
         answer = SG_CLAIM_SEND;
     else if (is_known)
-        answer = sg_device_claim_judge_window(&entry->claim, row->time_ms, last_ms,
+        answer = sg_device_claim_judge_window(&entry->claim, row->time_ms, judged_ms,
                                               was_reached(row), rival);
     if (answer == SG_CLAIM_ASK || (answer == SG_CLAIM_WAIT && now_ms - entry->read_ms > WATCH_MS)) {
         entry->window_waits = TRUE;

@@ -254,9 +254,9 @@ void sg_writer_status(SgWriter *writer, SgWriterStatus *status)
     SgWriterStatus states;
 
     sg_send_status_read(writer->readings.sender.status, status);
+    if (writer->states.pipeline) {
+        sg_send_status_read(writer->states.sender.status, &states);
+        g_strlcpy(status->state_problem, states.problem, sizeof status->state_problem);
+    }
     sg_claims_status(writer->claims, status);
-    if (!writer->states.pipeline)
-        return;
-    sg_send_status_read(writer->states.sender.status, &states);
-    g_strlcpy(status->state_problem, states.problem, sizeof status->state_problem);
 }

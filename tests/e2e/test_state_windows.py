@@ -85,6 +85,24 @@ def test_another_sites_device_with_the_same_id_changes_no_state(gateway, modbus,
     assert sum(row["offline"] + row["standby"] for row in rows) == 0
 
 
+def test_another_sites_device_changes_no_state_of_a_window_that_is_open(gateway, modbus):
+    plc = modbus({1: Unit(holding=[0, 2])})
+    text = f"[modbus line]\nurl = {plc.url}\n[device boiler]\nlink = line\ninterval = 200ms\n"
+    text += "standby_when = mode == 2\npoint.mode = holding {}\n"
+    keys = {"state_table": None, "state_interval": "1d", "state_buckets": 2}
+    first = gateway(text.format(0), **keys).start()
+    first.wait_stored(5)
+    second = gateway(text.format(1), table=first.table, **keys).start()
+    wait_until(lambda: second.status()["readings"]["acquired"] >= 15, "three seconds of standby")
+    second.stop()
+
+    output = first.run("states", "--from", "-2d", "--format", "jsonl").stdout
+    assert not any(json.loads(line)["values"]["standby"] for line in output.splitlines())
+    first.stop()
+    output = first.run("states", "--from", "-2d", "--format", "jsonl").stdout
+    assert sum(json.loads(line)["values"]["online"] for line in output.splitlines()) >= 3
+
+
 def test_states_of_an_unreached_device_wait_for_the_claims_and_say_so(gateway, saboteur):
     proxy = saboteur()
     text = f"[modbus dead]\nurl = tcp://127.0.0.1:{free_port()}\n"
@@ -99,6 +117,7 @@ def test_states_of_an_unreached_device_wait_for_the_claims_and_say_so(gateway, s
     wait_until(newest_ms, interval=0.5)
     proxy.rule = lambda call: Saboteur.SILENCE if b"saltgate_claims" in call.data else None
     wait_until(lambda: "state rows wait" in site.run("health", code=None).stdout, interval=0.5)
+    assert "saltgate_hbase_up 1" in site.run("metrics").stdout
     proxy.rule, back_ms = lambda _call: None, time.time() * 1000
     wait_until(lambda: newest_ms() > back_ms, interval=0.5)
     assert "rejected:" not in site.log()
