@@ -101,12 +101,18 @@ static SgTableInfo *open_state_table(SgLookup *lookup, GError **error)
 {
     const SgHbaseConfig *hbase = &lookup->history.config->hbase;
     SgClient *client = lookup->history.client;
+    g_autoptr(GError) cause = NULL;
     g_autoptr(SgTableInfo) readings =
         lookup->table_name
-            ? sg_retry_open(client, hbase, SG_READINGS_TABLE, lookup->table_name, NULL)
+            ? sg_retry_open(client, hbase, SG_READINGS_TABLE, lookup->table_name, &cause)
             : NULL;
     const char *name = lookup->table_name ? lookup->table_name : hbase->state_table;
 
+    if (g_error_matches(cause, SG_HBASE_ERROR, SG_HBASE_ERROR_CONNECTION) ||
+        g_error_matches(cause, SG_HBASE_ERROR, SG_HBASE_ERROR_UNAVAILABLE)) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return NULL;
+    }
     if (readings) {
         name = readings->partner;
         lookup->history.readings = sg_table_short_name(lookup->table_name);

@@ -4,6 +4,8 @@
 #include "hbase/diagnose.h"
 #include "history/cursor.h"
 
+#define PING_MS (3 * SG_SECOND_MS) /* on a new connection, which may need TLS and a login */
+
 const SgRowCell *sg_cells_find(const SgRowCell *cells, guint n_cells, SgSlice name)
 {
     while (n_cells-- > 0) {
@@ -22,7 +24,7 @@ SgTableInfo *sg_retry_open(SgClient *client, const SgHbaseConfig *config, SgTabl
         GError *cause = NULL;
         SgTableInfo *table = sg_table_open(client, config, kind, name, &cause);
 
-        if (!table && !sg_diagnose_lost_region(client, cause, SG_SECOND_MS)) {
+        if (!table && !sg_diagnose_lost_region(client, cause, PING_MS)) {
             g_propagate_error(error, cause);
             return NULL;
         }

@@ -197,14 +197,14 @@ def test_commands_wait_while_hbase_cannot_look_up_their_table(hbase, gateway, sa
     proxy = saboteur()
     direct = gateway(state_table=None, state_buckets=2)
     site = gateway(
-        servers=proxy.address, table=direct.table, state_table=None, state_buckets=2, timeout="2s"
+        servers=proxy.address, table=direct.table, state_table=None, state_buckets=2, timeout="3s"
     )
     direct.run("table", "create")
     old, new = tmp_path / "old.csv", tmp_path / "new.csv"
     old.write_text("time,device,level\n2026-06-01T00:00:00Z,tank,7\n")
     new.write_text("time,device,level\n2026-06-01T00:00:00Z,silo,8\n")
     direct.run("load", old)
-    back = time.monotonic() + 9
+    back = time.monotonic() + 12
 
     def rule(call):
         lost = call.method != "getThriftServerType" and time.monotonic() < back
