@@ -39,7 +39,7 @@ typedef struct {
     GStringChunk *state_texts;
     guint n_states;
     guint64 conflicts_shown, sent_states, skipped_states, unshifted_states, undated, misdated,
-        clashing, other_states;
+        clashing, present_states, other_states;
 } Run;
 
 static const char *cell_name(Run *run, const SgReading *reading, const SgCell *cell)
@@ -95,20 +95,25 @@ static void report_conflict(gpointer data, const SgStoreConflict *conflict)
                           (int)MIN(conflict->given.bytes, SHOWN_VALUE_BYTES), conflict->given.data);
 }
 
-/* The fullest version of a state row wins, whichever comes last. One that is as full and has other
- * counts is another gateway's. */
-static gboolean is_other_state(const SgRow *row, const SgRow *stored)
+/* Whether one gateway can have counted on from @earlier to @later. It rounds the running sum of
+ * the counts, so that sum never falls, and a single count falls by one second at most. */
+static gboolean counts_on(const SgStateRow *earlier, const SgStateRow *later)
 {
-    for (const SgRowCell *cell = row->cells; cell < row->cells + row->n_cells; cell++) {
-        const SgRowCell *other = sg_cells_find(stored->cells, stored->n_cells, cell->qualifier);
+    gint64 gained = 0;
+    gboolean differs = FALSE;
 
-        if (other && ABS(other->timestamp_ms - cell->timestamp_ms) < SG_SECOND_MS / 2 &&
-            sg_slice_compare(other->value, cell->value) != 0)
-            return TRUE;
+    for (guint column = SG_STATE_ONLINE; column < SG_STATE_COLUMNS; column++) {
+        gint64 change = (gint64)later->seconds[column] - earlier->seconds[column];
+
+        gained += change;
+        differs |= change != 0;
+        if (change < -1 || gained < 0)
+            return FALSE;
     }
-    return FALSE;
+    return gained > 0 || !differs;
 }
 
+/* Puts the rows that are new, or later versions of the table's. */
 static gboolean put_states(Run *run, GError **error)
 {
     SgSlice keys[STATE_BATCH_ROWS];
@@ -120,17 +125,29 @@ static gboolean put_states(Run *run, GError **error)
     run->n_states = 0;
     for (guint i = 0; i < n_keys; i++)
         keys[i] = run->states[i].row.key;
-    g_autoptr(SgPage) stored = sg_retry_get(run->client, run->state_table, keys, n_keys, error);
+    g_autoptr(SgPage) page = sg_retry_get(run->client, run->state_table, keys, n_keys, error);
 
-    if (!stored)
+    if (!page)
         return FALSE;
-    for (guint i = 0; i < n_keys; i++)
-        if (!is_other_state(&run->states[i].row, &stored->rows[i]))
+    for (guint i = 0; i < n_keys; i++) {
+        const SgStateFormat *format = &run->state_table->states;
+        SgStateRow ours = { 0 }, stored = { 0 };
+
+        if (page->rows[i].n_cells &&
+            !(sg_phoenix_decode(format, &run->states[i].row, &ours, error) &&
+              sg_phoenix_decode(format, &page->rows[i], &stored, error)))
+            return FALSE;
+        if (page->rows[i].n_cells && counts_on(&ours, &stored))
+            run->present_states++;
+        else if (counts_on(&stored, &ours))
             rows[n++] = run->states[i].row;
-    if (n > 0 && !sg_retry_put(run->client, run->state_table, rows, n, error))
+        else
+            run->other_states++;
+    }
+    if (n > 0 && !run->send->dry_run &&
+        !sg_retry_put(run->client, run->state_table, rows, n, error))
         return FALSE;
     run->sent_states += n;
-    run->other_states += n_keys - n;
     g_string_chunk_clear(run->state_texts);
     return TRUE;
 }
@@ -142,7 +159,7 @@ static gboolean open_state_table(Run *run, GError **error)
     gboolean created;
 
     run->states = g_new(SgPhoenixRow, STATE_BATCH_ROWS);
-    run->state_table = config->create_tables
+    run->state_table = config->create_tables && !run->send->dry_run
                            ? sg_table_ensure(run->client, config, wanted, &created, error)
                            : sg_retry_open(run->client, config, SG_STATE_TABLE, NULL, error);
     return run->state_table && sg_catalog_purges(run->client, config->table, &run->purges, error);
@@ -150,8 +167,8 @@ static gboolean open_state_table(Run *run, GError **error)
 
 static gboolean add_state(Run *run, SgReading *reading, GError **error)
 {
-    if (!run->send->config->state_table || run->send->dry_run) {
-        ++*(run->send->config->state_table ? &run->sent_states : &run->skipped_states);
+    if (!run->send->config->state_table) {
+        run->skipped_states++;
         return TRUE;
     }
     if (!run->state_table && !open_state_table(run, error))
@@ -198,7 +215,7 @@ static gboolean send_row(SgQueueId queue, const SgSpoolRecord *record, const cha
                            (double)run->number / (double)run->total);
     /* Even where no value differs, such a row would add its columns to another site's device. */
     if (reason && g_str_has_prefix(reason, SG_CLASH_REASON)) {
-        run->clashing++;
+        ++*(reading.kind == SG_READING_STATE ? &run->other_states : &run->clashing);
         return TRUE;
     }
     if (sg_record_is_undated(record) && !send->shifts) {
@@ -241,6 +258,9 @@ static void report_counts(const Run *run, const SgTableInfo *table)
     append_count(rest, ", ", counts->present, "there already");
     append_count(rest, "; ", run->sent_states,
                  sg_plural(run->sent_states, "state row", "state rows"));
+    append_count(rest, "; ", run->present_states,
+                 sg_plural(run->present_states, "state row was there already",
+                           "state rows were there already"));
     sg_report_result(run->send->reporter, "%s: %s %" G_GUINT64_FORMAT " reading%s%s", table->name,
                      run->send->dry_run ? "would store" : "stored", stored, sg_plural_s(stored),
                      rest->str);

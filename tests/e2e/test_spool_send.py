@@ -4,7 +4,7 @@ import json
 import shutil
 import time
 
-from harness import ROOT, Unit, row_key, unique, wait_until
+from harness import ROOT, Unit, free_port, row_key, unique, wait_until
 
 GOLDEN = ROOT / "tests/unit/golden"
 
@@ -135,3 +135,24 @@ def test_a_gateways_state_row_stands_even_if_it_arrives_during_the_send(
     assert {row["values"]["standby"] for row in states()} == {0}
     again = sender.run("spool", "send", "--dir", card.spool_dir, "--only", "states", code=1)
     assert "another gateway has counted too" in again.stderr
+
+
+def test_a_card_that_never_reached_a_device_does_not_mark_it_offline(gateway, modbus):
+    text = "[modbus line]\nurl = {}\n[device d]\nlink = line\ninterval = 200ms\n"
+    text += "point.mode = holding 0\n"
+    keys = {"state_table": None, "state_interval": "1d", "state_buckets": 2}
+    nowhere = f"127.0.0.1:{free_port()}"
+    card = gateway(text.format(f"tcp://{nowhere}"), {"clock_wait": "0s"}, servers=nowhere, **keys)
+    card.start()
+    site = gateway(text.format(modbus({1: Unit(holding=[0])}).url), table=card.table, **keys)
+    site.start().wait_stored(10)
+    site.stop()
+    time.sleep(3)
+    card.stop()
+    before = site.run("states", "--from", "-2d", "--format", "jsonl").stdout
+    assert json.loads(before.splitlines()[-1])["values"]["online"] >= 1
+
+    for options in (["--dry-run"], []):
+        sent = site.run("spool", "send", "--dir", card.spool_dir, *options, code=1)
+        assert "another gateway has counted too" in sent.stderr
+    assert site.run("states", "--from", "-2d", "--format", "jsonl").stdout == before
