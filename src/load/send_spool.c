@@ -39,7 +39,7 @@ typedef struct {
     GStringChunk *state_texts;
     guint n_states;
     guint64 conflicts_shown, sent_states, skipped_states, unshifted_states, undated, misdated,
-        clashing, present_states, other_states;
+        clashing, present_states, fuller_states, other_states;
 } Run;
 
 static const char *cell_name(Run *run, const SgReading *reading, const SgCell *cell)
@@ -113,7 +113,31 @@ static gboolean counts_on(const SgStateRow *earlier, const SgStateRow *later)
     return gained > 0 || !differs;
 }
 
-/* Puts the rows that are new, or later versions of the table's. */
+/* Whether to put @row, given the table's row @found. Counts the reason if not. */
+static gboolean replaces_state(Run *run, const SgRow *row, const SgRow *found)
+{
+    const SgStateFormat *format = &run->state_table->states;
+    SgStateRow ours, stored;
+    gint64 gained = 0;
+
+    if (!sg_phoenix_decode(format, row, &ours, NULL) ||
+        !sg_phoenix_decode(format, found, &stored, NULL)) {
+        run->other_states++;
+        return FALSE;
+    }
+    for (guint column = SG_STATE_ONLINE; column < SG_STATE_COLUMNS; column++)
+        gained += (gint64)ours.seconds[column] - stored.seconds[column];
+    if (gained > 0 && (run->send->overwrite || counts_on(&stored, &ours)))
+        return TRUE;
+    if (gained > 0)
+        run->fuller_states++;
+    else if (counts_on(&ours, &stored))
+        run->present_states++;
+    else
+        run->other_states++;
+    return FALSE;
+}
+
 static gboolean put_states(Run *run, GError **error)
 {
     SgSlice keys[STATE_BATCH_ROWS];
@@ -129,21 +153,9 @@ static gboolean put_states(Run *run, GError **error)
 
     if (!page)
         return FALSE;
-    for (guint i = 0; i < n_keys; i++) {
-        const SgStateFormat *format = &run->state_table->states;
-        SgStateRow ours = { 0 }, stored = { 0 };
-
-        if (page->rows[i].n_cells &&
-            !(sg_phoenix_decode(format, &run->states[i].row, &ours, error) &&
-              sg_phoenix_decode(format, &page->rows[i], &stored, error)))
-            return FALSE;
-        if (page->rows[i].n_cells && counts_on(&ours, &stored))
-            run->present_states++;
-        else if (counts_on(&stored, &ours))
+    for (guint i = 0; i < n_keys; i++)
+        if (!page->rows[i].n_cells || replaces_state(run, &run->states[i].row, &page->rows[i]))
             rows[n++] = run->states[i].row;
-        else
-            run->other_states++;
-    }
     if (n > 0 && !run->send->dry_run &&
         !sg_retry_put(run->client, run->state_table, rows, n, error))
         return FALSE;
@@ -290,6 +302,9 @@ static gboolean require_all_stored(const Run *run, guint64 damaged, GError **err
     append_count(
         causes, "\n", run->other_states,
         "are state rows of windows that another gateway has counted too. The table keeps its own.");
+    append_count(causes, "\n", run->fuller_states,
+                 "are state rows that count more seconds than the table's, but disagree with them, "
+                 "as when a device has moved. To replace the table's, add --overwrite.");
     append_count(causes, "\n", run->undated,
                  "may have a wrong time, as the gateway's clock was never confirmed. See their "
                  "times with \"saltgate spool export\". Then add --shift 0s if they are right, or "

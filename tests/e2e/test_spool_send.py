@@ -145,14 +145,23 @@ def test_a_card_that_never_reached_a_device_does_not_mark_it_offline(gateway, mo
     card = gateway(text.format(f"tcp://{nowhere}"), {"clock_wait": "0s"}, servers=nowhere, **keys)
     card.start()
     site = gateway(text.format(modbus({1: Unit(holding=[0])}).url), table=card.table, **keys)
+    site.run("table", "create")
     site.start().wait_stored(10)
     site.stop()
     time.sleep(3)
     card.stop()
-    before = site.run("states", "--from", "-2d", "--format", "jsonl").stdout
-    assert json.loads(before.splitlines()[-1])["values"]["online"] >= 1
+
+    def counts():
+        output = site.run("states", "--from", "-2d", "--format", "jsonl").stdout
+        return json.loads(output.splitlines()[-1])["values"]
+
+    before = counts()
+    assert before["online"] >= 1
 
     for options in (["--dry-run"], []):
         sent = site.run("spool", "send", "--dir", card.spool_dir, *options, code=1)
-        assert "another gateway has counted too" in sent.stderr
-    assert site.run("states", "--from", "-2d", "--format", "jsonl").stdout == before
+        assert "but disagree with them" in sent.stderr
+    assert counts() == before
+
+    site.run("spool", "send", "--dir", card.spool_dir, "--overwrite", code=None)
+    assert counts()["online"] == 0 and counts()["offline"] > before["online"]

@@ -90,8 +90,9 @@ def test_another_sites_device_changes_no_state_of_a_window_that_is_open(gateway,
     text = f"[modbus line]\nurl = {plc.url}\n[device boiler]\nlink = line\ninterval = 200ms\n"
     text += "standby_when = mode == 2\npoint.mode = holding {}\n"
     keys = {"state_table": None, "state_interval": "1d", "state_buckets": 2}
-    first = gateway(text.format(0), **keys).start()
-    first.wait_stored(5)
+    first = gateway(text.format(0), **keys)
+    first.run("table", "create")
+    first.start().wait_stored(5)
     second = gateway(text.format(1), table=first.table, **keys).start()
     wait_until(lambda: second.status()["readings"]["acquired"] >= 15, "three seconds of standby")
     second.stop()
