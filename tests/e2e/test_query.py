@@ -17,7 +17,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
-from harness import Gateway, free_port, program, row_key
+from harness import Gateway, Saboteur, free_port, program, row_key
 
 T0 = 1_767_225_600_000  # 2026-01-01T00:00:00Z
 HOUR = 3_600_000
@@ -217,6 +217,19 @@ def test_progress_shows_on_a_terminal_and_a_partial_result_fails(hbase, busy, pr
     assert query.returncode == 1
     assert wire.address.encode() in rest_of(screen)
     os.close(screen)
+
+
+@pytest.mark.parametrize("busy", ["time-first"], indirect=True)
+def test_a_command_waits_while_hbase_cannot_look_up_its_table(busy, saboteur, gateway):
+    back = time.monotonic() + 6
+
+    def rule(call):
+        lost = call.method != "getThriftServerType" and time.monotonic() < back
+        return Saboteur.SILENCE if lost else None
+
+    site = gateway(servers=saboteur(rule).address, table=busy.table, buckets=1, timeout="1s")
+    output = site.run("latest", "--format", "jsonl").stdout
+    assert dict(parse(output)) == newest(busy.stored)
 
 
 @pytest.mark.parametrize("busy", ["time-first"], indirect=True)
