@@ -259,7 +259,7 @@ static int send_rows(SgCli *cli, GError **error)
           "Move the rows of a wrong clock: 3h if it was three hours slow, -3h if fast",
           "DURATION" },
         { "overwrite", 0, 0, G_OPTION_ARG_NONE, &job.overwrite,
-          "Replace stored readings that differ from the spool's" },
+          "Replace stored values that differ from the spool's" },
         { "dry-run", 0, 0, G_OPTION_ARG_NONE, &job.dry_run,
           "Check the rows against the table, and store nothing" },
         G_OPTION_ENTRY_NULL,
