@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/clock.h"
+#include "hbase/diagnose.h"
 #include "tables/calls.h"
 #include "tables/sample.h"
 
@@ -108,8 +109,7 @@ static SgTableInfo *open_state_table(SgLookup *lookup, GError **error)
             : NULL;
     const char *name = lookup->table_name ? lookup->table_name : hbase->state_table;
 
-    if (g_error_matches(cause, SG_HBASE_ERROR, SG_HBASE_ERROR_CONNECTION) ||
-        g_error_matches(cause, SG_HBASE_ERROR, SG_HBASE_ERROR_UNAVAILABLE)) {
+    if (sg_diagnose_outage(cause)) {
         g_propagate_error(error, g_steal_pointer(&cause));
         return NULL;
     }

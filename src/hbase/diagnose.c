@@ -236,6 +236,12 @@ gboolean sg_client_diagnose(SgClient *client, const char *table, GError **error)
     return explained;
 }
 
+gboolean sg_diagnose_outage(const GError *cause)
+{
+    return g_error_matches(cause, SG_HBASE_ERROR, SG_HBASE_ERROR_CONNECTION) ||
+           g_error_matches(cause, SG_HBASE_ERROR, SG_HBASE_ERROR_UNAVAILABLE);
+}
+
 gboolean sg_diagnose_lost_region(SgClient *client, const GError *cause, gint64 ping_ms)
 {
     if (!g_error_matches(cause, SG_HBASE_ERROR, SG_HBASE_ERROR_CONNECTION))

@@ -13,6 +13,9 @@ gboolean sg_diagnose_enabled(SgClient *client, const char *table, GError **error
  * gets the table's name. Asks nothing. */
 gboolean sg_diagnose_refusal(SgClient *client, const char *table, GError *error);
 
+/* Whether @cause, which may be NULL, says that the server or a region is away. */
+gboolean sg_diagnose_outage(const GError *cause);
+
 /* Whether @cause says only that a region is away, as the Thrift server answers a ping within
  * @ping_ms. */
 gboolean sg_diagnose_lost_region(SgClient *client, const GError *cause, gint64 ping_ms);

@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "hbase/call.h"
+#include "hbase/diagnose.h"
 #include "hbase/key.h"
 
 #define FIRST_PAGE_ROWS 100 /* until the width of a row is known */
@@ -36,8 +37,7 @@ struct SgCursor {
 gboolean sg_retry(SgRetry *retry, SgClient *client, const char *table, GError *cause,
                   GError **error)
 {
-    gboolean dropped = g_error_matches(cause, SG_HBASE_ERROR, SG_HBASE_ERROR_CONNECTION) ||
-                       g_error_matches(cause, SG_HBASE_ERROR, SG_HBASE_ERROR_UNAVAILABLE);
+    gboolean dropped = sg_diagnose_outage(cause);
     gboolean refused = g_error_matches(cause, SG_HBASE_ERROR, SG_HBASE_ERROR_REFUSED);
 
     if (retry->failures++ == 0) {

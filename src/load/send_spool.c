@@ -167,13 +167,11 @@ static gboolean put_states(Run *run, GError **error)
 static gboolean open_state_table(Run *run, GError **error)
 {
     const SgHbaseConfig *config = run->send->config;
-    g_autoptr(SgTableInfo) wanted = sg_table_configured(config, SG_STATE_TABLE, NULL);
-    gboolean created;
+    gboolean create = config->create_tables && !run->send->dry_run;
 
     run->states = g_new(SgPhoenixRow, STATE_BATCH_ROWS);
-    run->state_table = config->create_tables && !run->send->dry_run
-                           ? sg_table_ensure(run->client, config, wanted, &created, error)
-                           : sg_retry_open(run->client, config, SG_STATE_TABLE, NULL, error);
+    run->state_table =
+        sg_table_open_or_create(run->client, config, SG_STATE_TABLE, NULL, create, error);
     return run->state_table && sg_catalog_purges(run->client, config->table, &run->purges, error);
 }
 

@@ -39,11 +39,8 @@ SgTableInfo *sg_store_open_table(const SgHbaseConfig *config, const char *name, 
                                  GError **error)
 {
     g_autoptr(SgClient) client = sg_client_new(config, -1);
-    g_autoptr(SgTableInfo) wanted = sg_table_configured(config, SG_READINGS_TABLE, name);
-    gboolean created;
     g_autoptr(SgTableInfo) table =
-        create ? sg_table_ensure(client, config, wanted, &created, error)
-               : sg_retry_open(client, config, SG_READINGS_TABLE, name, error);
+        sg_table_open_or_create(client, config, SG_READINGS_TABLE, name, create, error);
 
     if (!table || !(table->recorded ? sg_table_require_enabled(client, table, error)
                                     : sg_table_sample_require_fit(client, table, error)))

@@ -167,3 +167,15 @@ SgTableInfo *sg_table_ensure(SgClient *client, const SgHbaseConfig *config,
         g_propagate_error(error, g_steal_pointer(&cause));
     return NULL;
 }
+
+SgTableInfo *sg_table_open_or_create(SgClient *client, const SgHbaseConfig *config,
+                                     SgTableKind kind, const char *name, gboolean create,
+                                     GError **error)
+{
+    if (!create)
+        return sg_retry_open(client, config, kind, name, error);
+    g_autoptr(SgTableInfo) wanted = sg_table_configured(config, kind, name);
+    gboolean created;
+
+    return sg_table_ensure(client, config, wanted, &created, error);
+}

@@ -37,5 +37,11 @@ gboolean sg_table_command_refuse(GError **error);
 SgTableInfo *sg_table_ensure(SgClient *client, const SgHbaseConfig *config,
                              const SgTableInfo *wanted, gboolean *created, GError **error);
 
+/* Opens the table @name, as sg_retry_open() does. With @create, a missing one is made as
+ * configured. */
+SgTableInfo *sg_table_open_or_create(SgClient *client, const SgHbaseConfig *config,
+                                     SgTableKind kind, const char *name, gboolean create,
+                                     GError **error);
+
 /* Every readings table on the cluster, as SgTableInfo. */
 GPtrArray *sg_table_list(const SgTableCommand *command, GError **error);

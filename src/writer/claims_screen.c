@@ -188,9 +188,10 @@ static SgClaimAnswer judge_window(SgClaims *claims, const SgReading *row, const 
     SgClaimEntry *entry = sg_claim_set_entry(&claims->set, row->schema->device);
     gint64 last_ms = row->time_ms + claims->config->state_interval_ms - 1;
     gint64 now_ms = sg_clock_boot_ms();
-    gint64 over_for_ms = sg_clock_wall_ms() - last_ms;
+    gint64 wall_ms = sg_clock_wall_ms();
+    gint64 over_for_ms = wall_ms - last_ms;
     /* No rival has claimed the end of a long window that is still open. */
-    gint64 judged_ms = MAX(last_ms + MIN(over_for_ms, 0), row->time_ms);
+    gint64 judged_ms = CLAMP(wall_ms, row->time_ms, last_ms);
     /* A read says nothing of the time after it. A window that is still open makes do with a recent
      * one. */
     gboolean is_known =

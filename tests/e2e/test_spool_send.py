@@ -116,7 +116,7 @@ def test_a_gateways_state_row_stands_even_if_it_arrives_during_the_send(
     wait_until(lambda: card.status()["readings"]["queued"] >= 15, "a backlog")
     card.stop()
     stopped_ms = time.time() * 1000
-    wait_until(lambda: time.time() * 1000 > stopped_ms + 2000)
+    time.sleep(2)
     reader = gateway(table=site.table, **keys)
 
     def states():
